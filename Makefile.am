@@ -1,0 +1,35 @@
+# Each folder describes itself in its own local.mk.
+ACLOCAL_AMFLAGS = -I m4
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/src -I$(builddir)/src -I$(srcdir)/include \
+	-I$(srcdir)/tests $(CUDA_CPPFLAGS) $(SQLITE_CFLAGS) $(ZLIB_CFLAGS) $(LIBDW_CFLAGS) \
+	$(MICROHTTPD_CFLAGS) $(CMOCKA_CFLAGS)
+AM_CFLAGS = -std=c11 -pthread -fvisibility=hidden -Wall -Wextra -Wshadow -Wstrict-prototypes \
+	-Wmissing-prototypes $(WERROR_CFLAGS)
+
+bin_PROGRAMS =
+check_PROGRAMS =
+lib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+nobase_include_HEADERS =
+dist_man_MANS =
+TESTS =
+EXTRA_DIST = scripts docs
+
+# Every file listed in SQL_FILES becomes FILE.sql.h, with a string for each "-- name:" section.
+SQL_FILES =
+BUILT_SOURCES = $(SQL_FILES:=.h)
+CLEANFILES = $(BUILT_SOURCES)
+EXTRA_DIST += $(SQL_FILES)
+%.sql.h: %.sql scripts/embed-sql.awk
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(AWK) -f $(srcdir)/scripts/embed-sql.awk $< >$@.tmp && mv $@.tmp $@
+
+# The code of the cuwhy command, but for src/cli: one library, which the unit tests link too.
+noinst_LTLIBRARIES += libcore.la
+libcore_la_SOURCES =
+libcore_la_LIBADD = libbase.la $(SQLITE_LIBS) $(ZLIB_LIBS) $(LIBDW_LIBS) $(MICROHTTPD_LIBS) \
+	$(DEMANGLE_LIBS) -ldl -lm
+
+include src/base/local.mk
+include src/cli/local.mk
+include tests/local.mk

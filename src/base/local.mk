@@ -1,0 +1,15 @@
+noinst_LTLIBRARIES += libbase.la
+libbase_la_CPPFLAGS = $(AM_CPPFLAGS) \
+	-DBINDIR_TO_LIBDIR="\"$$(realpath -ms --relative-to='$(bindir)' '$(libdir)')\"" \
+	-DLIBDIR_TO_BINDIR="\"$$(realpath -ms --relative-to='$(libdir)' '$(bindir)')\""
+libbase_la_SOURCES = \
+	src/base/clock.h \
+	src/base/error.c src/base/error.h \
+	src/base/hash.h \
+	src/base/install.c src/base/install.h \
+	src/base/map.c src/base/map.h \
+	src/base/memory.c src/base/memory.h \
+	src/base/text.c src/base/text.h \
+	src/base/units.c src/base/units.h \
+	src/base/util.h \
+	src/base/vec.c src/base/vec.h

@@ -1,0 +1,3 @@
+bin_PROGRAMS += cuwhy
+cuwhy_LDADD = libcore.la
+cuwhy_SOURCES = src/cli/main.c src/cli/cli.c src/cli/cli.h src/cli/commands.def
