@@ -3,7 +3,7 @@
 # none of them.
 SAMPLES = samples/malloc_stall samples/slow_first_call samples/tiny_kernels \
 	samples/managed_vs_device samples/frame_loop
-SAMPLE_INCLUDES = samples/program.h samples/device.cuh samples/runtime.cuh
+SAMPLE_INCLUDES = samples/program.h samples/device.cuh samples/runtime.cuh samples/kernels.cuh
 CUDA_TARGETS = samples/malloc_stall samples/tiny_kernels samples/managed_vs_device
 SAMPLE_PARTS = samples/scramble_ptx.o samples/scramble_precompiled.o \
 	samples/frame_loop_kernels.fatbin
@@ -11,12 +11,18 @@ EXTRA_DIST += $(SAMPLE_INCLUDES) $(CUDA_TARGETS:=.cu) samples/slow_first_call.cu
 	samples/slow_first_call_kernel.cu samples/frame_loop.cpp samples/frame_loop_kernels.cu
 CLEANFILES += $(SAMPLES) $(SAMPLE_PARTS) $(CUDA_TARGETS)
 
-.PHONY: samples
+# What runs on a GPU and scripts/stage carries: these, and whatever else is added to GPU_TARGETS.
+GPU_TARGETS = $(SAMPLES) $(CUDA_TARGETS)
+
+.PHONY: samples gpu-programs list-gpu-programs
+list-gpu-programs:
+	@echo $(sort $(GPU_TARGETS))
 if HAVE_NVCC
 samples: $(SAMPLES)
+gpu-programs: $(GPU_TARGETS)
 else
-samples:
-	@echo "cannot build the samples: configure found no nvcc; see ./configure --help" >&2; exit 1
+samples gpu-programs:
+	@echo "cannot build the CUDA programs: configure found no nvcc; see ./configure --help" >&2; exit 1
 endif
 
 # Machine code for each generation that this nvcc knows, and PTX for later ones. Making them all
