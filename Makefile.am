@@ -34,3 +34,4 @@ include src/base/local.mk
 include src/cli/local.mk
 include tests/local.mk
 include samples/local.mk
+include tests/gpu/local.mk

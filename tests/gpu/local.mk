@@ -1,0 +1,17 @@
+# Tests that need a real GPU. `make check-gpu GPU_TESTS='locks nvtx'` runs some of them.
+GPU_TEST_TARGETS = tests/gpu/programs/contenders tests/gpu/programs/operations \
+	tests/gpu/programs/scenarios
+CUDA_TARGETS += $(GPU_TEST_TARGETS)
+EXTRA_DIST += tests/gpu/run bench/harness.py \
+	tests/gpu/checks/__init__.py tests/gpu/checks/budget.py tests/gpu/checks/capture.py \
+	tests/gpu/checks/counts.py tests/gpu/checks/locks.py tests/gpu/checks/outputs.py \
+	tests/gpu/checks/suite.py \
+	tests/gpu/programs/cupy_loop.py tests/gpu/programs/jax_loop.py \
+	tests/gpu/programs/pinned_loader.py tests/gpu/programs/torch_training.py
+
+GPU_TEST_RUN = CUWHY_TEST_BUILD='$(abs_builddir)' python3 -B $(srcdir)/tests/gpu/run
+.PHONY: check-gpu
+check-gpu: all
+	@if $(GPU_TEST_RUN) --probe; then \
+		$(MAKE) $(AM_MAKEFLAGS) gpu-programs && $(GPU_TEST_RUN) $(GPU_TESTS); \
+	else test $$? = 77; fi
