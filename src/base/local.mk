@@ -12,4 +12,5 @@ libbase_la_SOURCES = \
 	src/base/text.c src/base/text.h \
 	src/base/units.c src/base/units.h \
 	src/base/util.h \
-	src/base/vec.c src/base/vec.h
+	src/base/vec.c src/base/vec.h \
+	src/base/vocabulary.c src/base/vocabulary.h

@@ -55,7 +55,7 @@ static inline void *vec_with_room(void *items, size_t *capacity, size_t wanted, 
 
 /* `item` points at each item in turn. */
 #define VEC_EACH(item, vec)                                                                        \
-    for (__typeof__((vec)->items)(item) = (vec)->items;                                            \
+    for (__typeof__ (&*(vec)->items)(item) = (vec)->items;                                         \
          (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #endif

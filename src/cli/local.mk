@@ -1,3 +1,4 @@
 bin_PROGRAMS += cuwhy
 cuwhy_LDADD = libcore.la
 cuwhy_SOURCES = src/cli/main.c src/cli/cli.c src/cli/cli.h src/cli/commands.def
+cuwhy_SOURCES += src/cli/input.c src/cli/input.h

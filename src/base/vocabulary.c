@@ -1,0 +1,44 @@
+#include "base/vocabulary.h"
+
+const char *const layer_names[] = {"runtime", "driver"};
+
+const char *const class_names[] = {
+    "other",        "getter",        "launch",          "graph-launch", "copy",
+    "copy-async",   "memset",        "prefetch",        "sync-device",  "sync-stream",
+    "sync-event",   "event-record",  "stream-wait",     "poll",         "alloc-device",
+    "alloc-pinned", "alloc-managed", "alloc-async",     "free-device",  "free-pinned",
+    "free-async",   "host-register", "host-unregister", "load",         "unload",
+    "create",       "destroy",       "property",        "context",      "context-destroy",
+};
+
+const char *const cause_names[] = {
+    "tracer",   "lock",        "jit",    "module-load", "init",
+    "gpu-wait", "descheduled", "wakeup", "queue-full",  "kernel-driver",
+    "self",     "unknown",     "host",   "launch",      "queued",
+};
+
+const char *const op_kind_names[] = {"kernel", "memcpy", "memset", "graph"};
+
+const char *const direction_names[] = {"", "HtoD", "DtoH", "DtoD", "HtoH", "PtoP"};
+
+const char *const memory_kind_names[] = {"unknown", "pageable", "pinned", "device", "managed"};
+
+const char *const span_kind_names[] = {
+    "tracer",        "driver-start", "context-create", "module-load",
+    "function-load", "queue-full",   "off-cpu",
+};
+
+const char *const jit_operation_names[] = {"compile", "cache-load", "cache-store"};
+
+const char *const uvm_kind_names[] = {
+    "host-to-device", "device-to-host", "device-to-device", "cpu-fault", "gpu-fault",
+};
+
+const char *const lock_mode_names[] = {"mutex", "read", "write"};
+
+const char *const range_kind_names[] = {"pushed", "started", "mark"};
+
+const char *const sample_kind_names[] = {
+    "sm-clock-mhz", "memory-clock-mhz", "throttle-reasons", "power-state",
+    "pool-hits",    "pool-misses",      "pool-live-bytes",  "pool-reserved-bytes",
+};

@@ -1,0 +1,174 @@
+#include "store/file.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/util.h"
+#include "store/rows.h"
+
+/* Offsets in SQLite's file header. */
+enum {
+    HEADER_PAGE_SIZE = 16,
+    HEADER_WRITE_VERSION = 18, /* 2 in WAL mode */
+    HEADER_PAGE_COUNT = 28,
+    HEADER_USER_VERSION = 60,
+    HEADER_APPLICATION_ID = 68,
+    HEADER_SIZE = 100,
+};
+
+static const char sqlite_magic[16] = "SQLite format 3";
+
+static uint32_t big_endian(const unsigned char *bytes, int size)
+{
+    uint32_t value = 0;
+    for (int i = 0; i < size; i++)
+        value = value << 8 | bytes[i];
+    return value;
+}
+
+static bool is_locked(int fd)
+{
+    if (flock(fd, LOCK_SH | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    flock(fd, LOCK_UN);
+    return false;
+}
+
+static bool check_header(const char *path, int fd, struct trace_file *file, struct error *error)
+{
+    struct stat status;
+    unsigned char header[HEADER_SIZE] = {0};
+    if (fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return FAIL(error, "%s is not a cuwhy trace: it is not a regular file", path);
+    ssize_t length = pread(fd, header, sizeof header, 0);
+    if (length < 0)
+        return FAIL(error, "cannot read %s: %m", path);
+    if (length == 0)
+        return FAIL(error, "%s is not a cuwhy trace: it is empty", path);
+    if (memcmp(header, sqlite_magic, sizeof sqlite_magic) != 0)
+        return FAIL(error, "%s is not a cuwhy trace: make one with 'cuwhy record'", path);
+    if (length < HEADER_SIZE)
+        return FAIL(error, "%s is cut short, inside its header: copy it again", path);
+    if (big_endian(header + HEADER_APPLICATION_ID, 4) != TRACE_APPLICATION_ID)
+        return FAIL(error,
+                    "%s is an SQLite database but not a cuwhy trace; if it is an Nsight Systems "
+                    "export, convert it with 'cuwhy import'",
+                    path);
+
+    uint32_t version = big_endian(header + HEADER_USER_VERSION, 4);
+    if (version > TRACE_SCHEMA_VERSION)
+        return FAIL(error,
+                    "%s has schema version %u, newer than this cuwhy reads (%d): upgrade cuwhy",
+                    path, version, TRACE_SCHEMA_VERSION);
+    if (version == 0)
+        return FAIL(error, "%s is damaged: it has no schema version", path);
+    file->schema_version = (int)version;
+    file->sealed = header[HEADER_WRITE_VERSION] != 2;
+    file->has_writer = is_locked(fd);
+
+    int64_t page_size = big_endian(header + HEADER_PAGE_SIZE, 2);
+    int64_t size = (page_size == 1 ? 65536 : page_size) * big_endian(header + HEADER_PAGE_COUNT, 4);
+    if (file->sealed && !file->has_writer && status.st_size < size)
+        return FAIL(error, "%s is cut short: it has %jd of its %jd bytes; copy it again", path,
+                    (intmax_t)status.st_size, (intmax_t)size);
+    return true;
+}
+
+bool trace_file_inspect(const char *path, struct trace_file *file, struct error *error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return FAIL(error, "cannot open %s: %m", path);
+    bool ok = check_header(path, fd, file, error);
+    close(fd);
+    return ok;
+}
+
+static void remove_companions(const char *path)
+{
+    static const char *const suffixes[] = {"-wal", "-shm", "-journal"};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        char *companion = xprintf("%s%s", path, suffixes[i]);
+        unlink(companion);
+        free(companion);
+    }
+}
+
+void trace_file_remove(const char *path)
+{
+    unlink(path);
+    remove_companions(path);
+}
+
+int trace_file_claim(const char *path, struct error *error)
+{
+    int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0) {
+        error_format(error, "cannot write %s: %m", path);
+        return -1;
+    }
+    /* A reader holds the lock for an instant, to see whether there is a writer. */
+    for (int tries = 0; flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; tries++) {
+        if (tries == 20) {
+            error_format(error, "%s is being recorded by another cuwhy: choose another name", path);
+            close(fd);
+            return -1;
+        }
+        clock_sleep_ns(5 * NS_PER_MS);
+    }
+    return fd;
+}
+
+static bool make_way(const char *path, bool replace, struct error *error)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return true;
+    if (!S_ISREG(status.st_mode))
+        return FAIL(error, "cannot write %s: it is not a regular file", path);
+    if (!replace)
+        return FAIL(error, "%s exists: choose another name, or replace it with --force", path);
+    int fd = trace_file_claim(path, error);
+    if (fd < 0)
+        return false;
+    bool removed = unlink(path) == 0 || FAIL(error, "cannot replace %s: %m", path);
+    close(fd);
+    return removed;
+}
+
+int trace_file_create(const char *path, bool replace, struct error *error)
+{
+    if (!make_way(path, replace, error))
+        return -1;
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0) {
+        error_format(error, "cannot write %s: %m", path);
+        return -1;
+    }
+    flock(fd, LOCK_EX);
+    /* A journal of an earlier file of this name would be played into this one. */
+    remove_companions(path);
+    return fd;
+}
+
+int trace_file_connect(const char *path, const char *query, int flags, sqlite3 **db)
+{
+    struct text uri = {0};
+    text_add(&uri, path[0] == '/' ? "file://" : "file:./");
+    for (const unsigned char *byte = (const unsigned char *)path; *byte; byte++)
+        text_printf(&uri, isalnum(*byte) || *byte == '/' ? "%c" : "%%%02x", *byte);
+    text_printf(&uri, "?%s", query);
+    int status =
+        sqlite3_open_v2(uri.bytes, db, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
+    text_free(&uri);
+    if (status == SQLITE_OK)
+        sqlite3_busy_timeout(*db, 5000);
+    return status;
+}

@@ -1,0 +1,29 @@
+/* The trace as a file: telling one from anything else, and who may write it. A writer holds an
+ * flock on its trace for as long as it lives, which is how `recording` differs from `abandoned`. */
+#ifndef CUWHY_STORE_FILE_H
+#define CUWHY_STORE_FILE_H
+
+#include <sqlite3.h>
+
+#include "base/error.h"
+
+struct trace_file {
+    int schema_version;
+    bool has_writer;
+    bool sealed; /* one self-contained file, which needs no locks */
+};
+
+/* Reads the header alone, so that a file of another kind is never opened by SQLite. Call it before
+ * opening the file in SQLite: closing a descriptor drops the process's locks on that file. */
+bool trace_file_inspect(const char *path, struct trace_file *file, struct error *error);
+
+/* Each returns a descriptor that holds the writer's lock, or -1. */
+int trace_file_create(const char *path, bool replace, struct error *error);
+int trace_file_claim(const char *path, struct error *error);
+
+void trace_file_remove(const char *path);
+
+/* sqlite3_open_v2 for any path, also one that looks like a URI. `query` may be "". */
+int trace_file_connect(const char *path, const char *query, int flags, sqlite3 **db);
+
+#endif

@@ -1,0 +1,10 @@
+SQL_FILES += src/store/schema.sql src/store/views.sql src/store/writer.sql src/store/trace.sql
+libcore_la_SOURCES += \
+	src/store/batch.c src/store/batch.h \
+	src/store/cursor.c src/store/cursor.h \
+	src/store/file.c src/store/file.h \
+	src/store/query.c src/store/query.h \
+	src/store/rows.c src/store/rows.h \
+	src/store/soundness.c \
+	src/store/trace.c src/store/trace.h \
+	src/store/writer.c src/store/writer.h

@@ -1,0 +1,55 @@
+#include "store/query.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+int query_run(sqlite3 *db, sqlite3_stmt **kept, const char *sql, const char *types, ...)
+{
+    int status = *kept ? SQLITE_OK : sqlite3_prepare_v2(db, sql, -1, kept, NULL);
+    if (status != SQLITE_OK)
+        return status;
+    va_list args;
+    va_start(args, types);
+    for (int i = 0; types[i]; i++) {
+        if (types[i] == 'i')
+            sqlite3_bind_int64(*kept, i + 1, va_arg(args, int64_t));
+        else
+            sqlite3_bind_text(*kept, i + 1, va_arg(args, const char *), -1, SQLITE_STATIC);
+    }
+    va_end(args);
+    sqlite3_step(*kept);
+    return sqlite3_reset(*kept);
+}
+
+int query_prepare_rows(sqlite3 *db, enum table table, sqlite3_stmt **statement)
+{
+    char sql[96];
+    snprintf(sql, sizeof sql, "SELECT * FROM %s WHERE id BETWEEN ?1 AND ?2 ORDER BY id",
+             table_info[table].name);
+    int status = sqlite3_prepare_v2(db, sql, -1, statement, NULL);
+    if (status == SQLITE_OK) {
+        sqlite3_bind_int64(*statement, 1, INT64_MIN);
+        sqlite3_bind_int64(*statement, 2, INT64_MAX);
+    }
+    return status;
+}
+
+int query_next_row(sqlite3_stmt *statement, enum table table, void *row)
+{
+    int status = sqlite3_step(statement);
+    if (status != SQLITE_ROW)
+        return status;
+    int64_t values[MOST_COLUMNS];
+    int columns = table_info[table].columns;
+    for (int i = 0; i < columns; i++)
+        values[i] = sqlite3_column_int64(statement, i);
+    memcpy(row, values, columns * sizeof *values);
+    return status;
+}
+
+const char *query_text(sqlite3_stmt *statement, int column)
+{
+    const unsigned char *text = sqlite3_column_text(statement, column);
+    return text ? (const char *)text : "";
+}

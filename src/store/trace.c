@@ -1,0 +1,212 @@
+#include "store/trace.h"
+
+#include "base/memory.h"
+#include "base/util.h"
+#include "store/file.h"
+#include "store/query.h"
+#include "store/trace.sql.h"
+
+bool trace_failed(const struct trace *trace, struct error *error)
+{
+    int status = sqlite3_errcode(trace->db);
+    bool damaged = status == SQLITE_CORRUPT || status == SQLITE_NOTADB;
+    return FAIL(error, damaged ? "%s is damaged or cut short: %s" : "cannot read %s: %s",
+                trace->path, sqlite3_errmsg(trace->db));
+}
+
+static bool bad_table(const struct trace *trace, const char *table, struct error *error)
+{
+    return FAIL(error, "%s is damaged: its table '%s' is not as cuwhy writes it", trace->path,
+                table);
+}
+
+static bool finish(const struct trace *trace, sqlite3_stmt *statement, struct error *error)
+{
+    return sqlite3_finalize(statement) == SQLITE_OK || trace_failed(trace, error);
+}
+
+static bool check_table(const struct trace *trace, const char *table, struct error *error)
+{
+    sqlite3_stmt *statement;
+    if (sqlite3_prepare_v2(trace->db, sql_is_table, -1, &statement, NULL) != SQLITE_OK)
+        return trace_failed(trace, error);
+    sqlite3_bind_text(statement, 1, table, -1, SQLITE_STATIC);
+    bool found = sqlite3_step(statement) == SQLITE_ROW;
+    return finish(trace, statement, error) && (found || bad_table(trace, table, error));
+}
+
+static bool check_tables(const struct trace *trace, struct error *error)
+{
+    static const char *const others[] = {"meta", "word", "name", "fact", "loss", "segment"};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (!check_table(trace, others[i], error))
+            return false;
+    for (int table = 0; table < TABLE_LIMIT; table++)
+        if (table_info[table].name && !check_table(trace, table_info[table].name, error))
+            return false;
+    return true;
+}
+
+static bool load_names(struct trace *trace, struct error *error)
+{
+    sqlite3_stmt *statement;
+    if (sqlite3_prepare_v2(trace->db, sql_names, -1, &statement, NULL) != SQLITE_OK)
+        return trace_failed(trace, error);
+    VEC_PUSH(&trace->names, xstrdup(""));
+    bool dense = true;
+    while (dense && sqlite3_step(statement) == SQLITE_ROW) {
+        dense = sqlite3_column_int64(statement, 0) == (int64_t)trace->names.count;
+        VEC_PUSH(&trace->names, xstrdup(query_text(statement, 1)));
+    }
+    return finish(trace, statement, error) && (dense || bad_table(trace, "name", error));
+}
+
+/* `items` points at a VEC's items; the other two at its count and capacity. */
+static bool load_dictionary(struct trace *trace, enum table table, void *items, size_t *count,
+                            size_t *capacity, struct error *error)
+{
+    sqlite3_stmt *statement;
+    if (query_prepare_rows(trace->db, table, &statement) != SQLITE_OK)
+        return trace_failed(trace, error);
+    size_t size = table_info[table].columns * sizeof(int64_t);
+    int64_t row[MOST_COLUMNS] = {0};
+    char *rows = NULL;
+    bool sound;
+    do {
+        sound = row[0] == (int64_t)*count && (!row[0] || trace_row_is_sound(trace, table, row));
+        rows = vec_with_room(rows, capacity, *count + 1, size);
+        memcpy(rows + (*count)++ * size, row, size);
+    } while (sound && query_next_row(statement, table, row) == SQLITE_ROW);
+    memcpy(items, &rows, sizeof rows);
+    return finish(trace, statement, error) &&
+           (sound || bad_table(trace, table_info[table].name, error));
+}
+
+#define LOAD(table, vec)                                                                           \
+    load_dictionary(trace, table, &(vec).items, &(vec).count, &(vec).capacity, error)
+
+static bool load_dictionaries(struct trace *trace, struct error *error)
+{
+    /* Each refers only to those before it. */
+    return load_names(trace, error) && LOAD(TABLE_PROCESS, trace->processes) &&
+           LOAD(TABLE_THREAD, trace->threads) && LOAD(TABLE_API, trace->apis) &&
+           LOAD(TABLE_QUEUE, trace->queues) && LOAD(TABLE_SHAPE, trace->shapes) &&
+           LOAD(TABLE_MODULE, trace->modules) && LOAD(TABLE_SITE, trace->sites) &&
+           LOAD(TABLE_STACK, trace->stacks);
+}
+
+static int64_t known_process(const struct trace *trace, sqlite3_stmt *statement)
+{
+    int64_t id = sqlite3_column_int64(statement, 0);
+    return (uint64_t)id < trace->processes.count ? id : 0;
+}
+
+static bool load_facts(struct trace *trace, bool is_meta, struct error *error)
+{
+    sqlite3_stmt *statement;
+    if (sqlite3_prepare_v2(trace->db, is_meta ? sql_meta : sql_facts, -1, &statement, NULL))
+        return trace_failed(trace, error);
+    struct fact_list *facts = is_meta ? &trace->meta : &trace->facts;
+    while (sqlite3_step(statement) == SQLITE_ROW)
+        VEC_PUSH(facts, (struct fact){
+                            known_process(trace, statement), sqlite3_column_int64(statement, 1),
+                            xstrdup(query_text(statement, 2)), xstrdup(query_text(statement, 3))});
+    return finish(trace, statement, error);
+}
+
+static bool load_losses(struct trace *trace, struct error *error)
+{
+    sqlite3_stmt *statement;
+    if (sqlite3_prepare_v2(trace->db, sql_losses, -1, &statement, NULL) != SQLITE_OK)
+        return trace_failed(trace, error);
+    while (sqlite3_step(statement) == SQLITE_ROW)
+        VEC_PUSH(&trace->losses,
+                 (struct loss){known_process(trace, statement), xstrdup(query_text(statement, 1)),
+                               sqlite3_column_int64(statement, 2)});
+    return finish(trace, statement, error);
+}
+
+const char *trace_meta(const struct trace *trace, const char *key)
+{
+    VEC_EACH (entry, &trace->meta)
+        if (strcmp(entry->key, key) == 0)
+            return entry->value;
+    return NULL;
+}
+
+const char *trace_fact(const struct trace *trace, int64_t process_id, int64_t device,
+                       const char *key)
+{
+    VEC_EACH (fact, &trace->facts)
+        if (strcmp(fact->key, key) == 0 && (process_id < 0 || fact->process_id == process_id) &&
+            (device < 0 || fact->device == device))
+            return fact->value;
+    return NULL;
+}
+
+static int64_t meta_time(const struct trace *trace, const char *key)
+{
+    const char *value = trace_meta(trace, key);
+    return value ? min_i64(max_i64(0, strtoll(value, NULL, 10)), INT64_MAX / 2) : 0;
+}
+
+static bool connect(struct trace *trace, const struct trace_file *file, struct error *error)
+{
+    /* A sealed file never changes, so it is read without locks, which some file systems lack. */
+    const char *query = file->sealed && !file->has_writer ? "immutable=1" : "";
+    if (trace_file_connect(trace->path, query, SQLITE_OPEN_READONLY, &trace->db) != SQLITE_OK)
+        return trace_failed(trace, error);
+    sqlite3_db_config(trace->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(trace->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(trace->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    return sqlite3_exec(trace->db, "PRAGMA cell_size_check = ON; BEGIN", NULL, NULL, NULL) ==
+               SQLITE_OK ||
+           trace_failed(trace, error);
+}
+
+struct trace *trace_open(const char *path, struct error *error)
+{
+    struct trace_file file;
+    if (!trace_file_inspect(path, &file, error))
+        return NULL;
+    struct trace *trace = xcalloc(1, sizeof *trace);
+    trace->path = xstrdup(path);
+    trace->filter = TRACE_FILTER_ALL;
+    if (!connect(trace, &file, error) || !check_tables(trace, error) ||
+        !load_dictionaries(trace, error) || !load_facts(trace, true, error) ||
+        !load_facts(trace, false, error) || !load_losses(trace, error)) {
+        trace_close(trace);
+        return NULL;
+    }
+    const char *state = trace_meta(trace, "state");
+    trace->state = state && strcmp(state, "complete") == 0 ? TRACE_COMPLETE
+                   : file.has_writer                       ? TRACE_RECORDING
+                                                           : TRACE_ABANDONED;
+    trace->end_ns = meta_time(trace, "end_ns");
+    trace->wall_clock_ns = meta_time(trace, "wall_clock_ns");
+    return trace;
+}
+
+void trace_close(struct trace *trace)
+{
+    if (!trace)
+        return;
+    sqlite3_close_v2(trace->db);
+    VEC_EACH (name, &trace->names)
+        free(*name);
+    for (int is_meta = 0; is_meta < 2; is_meta++)
+        VEC_EACH (fact, is_meta ? &trace->meta : &trace->facts) {
+            free(fact->key);
+            free(fact->value);
+        }
+    VEC_EACH (loss, &trace->losses)
+        free(loss->what);
+    void *arrays[] = {trace->names.items,   trace->processes.items, trace->threads.items,
+                      trace->apis.items,    trace->queues.items,    trace->shapes.items,
+                      trace->modules.items, trace->sites.items,     trace->stacks.items,
+                      trace->meta.items,    trace->facts.items,     trace->losses.items};
+    for (size_t i = 0; i < COUNT_OF(arrays); i++)
+        free(arrays[i]);
+    free(trace->path);
+    free(trace);
+}

@@ -1,0 +1,106 @@
+/* A trace opened for reading: read-only, as one unchanging snapshot, and not trusted.
+ *
+ * The dictionaries are in memory, indexed by id. Item 0 of each is a row of zeros, name 0 is "",
+ * and every id in them and in a cursor's rows is checked, so `trace->apis.items[call.api_id]` is
+ * always safe. Events are read through store/cursor.h. */
+#ifndef CUWHY_STORE_TRACE_H
+#define CUWHY_STORE_TRACE_H
+
+#include <sqlite3.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+#include "store/rows.h"
+
+/* What --from, --to, --pid and --device select. */
+struct trace_filter {
+    int64_t from_ns, to_ns;
+    int64_t pid, device; /* -1: all */
+};
+#define TRACE_FILTER_ALL ((struct trace_filter){0, INT64_MAX, -1, -1})
+
+enum trace_state {
+    TRACE_RECORDING,
+    TRACE_ABANDONED,
+    TRACE_COMPLETE,
+};
+
+struct fact {
+    int64_t process_id, device; /* 0 and -1 where it is of none */
+    char *key, *value;
+};
+
+struct fact_list {
+    struct fact *items;
+    size_t count, capacity;
+};
+
+struct loss {
+    int64_t process_id;
+    char *what;
+    int64_t count;
+};
+
+struct trace {
+    char *path;
+    sqlite3 *db; /* for SQL that the cursors do not cover */
+    enum trace_state state;
+    int64_t end_ns;
+    int64_t wall_clock_ns;      /* of time 0, since the epoch */
+    struct trace_filter filter; /* cursors take it when they open; callers may change it */
+
+    VEC(char *) names;
+    VEC(struct process_row) processes;
+    VEC(struct thread_row) threads;
+    VEC(struct api_row) apis;
+    VEC(struct queue_row) queues;
+    VEC(struct shape_row) shapes;
+    VEC(struct module_row) modules;
+    VEC(struct site_row) sites;
+    VEC(struct stack_row) stacks;
+    struct fact_list meta, facts; /* these and the losses have no item 0 of zeros */
+    VEC(struct loss) losses;
+};
+
+struct trace *trace_open(const char *path, struct error *error);
+void trace_close(struct trace *trace);
+
+/* NULL where there is none. docs/schema.md lists the keys. */
+const char *trace_meta(const struct trace *trace, const char *key);
+/* -1 for `process_id` or `device` takes the first fact with that key. */
+const char *trace_fact(const struct trace *trace, int64_t process_id, int64_t device,
+                       const char *key);
+
+/* Describes the last failure of `trace->db`. Always false. */
+bool trace_failed(const struct trace *trace, struct error *error);
+/* Whether the ids, kinds and times of a row are in range. */
+bool trace_row_is_sound(const struct trace *trace, enum table table, const void *row);
+
+static inline const char *trace_name(const struct trace *trace, int64_t name_id)
+{
+    return trace->names.items[name_id];
+}
+
+static inline const char *trace_call_name(const struct trace *trace, const struct call_row *call)
+{
+    return trace_name(trace, trace->apis.items[call->api_id].name_id);
+}
+
+static inline enum api_class trace_call_class(const struct trace *trace,
+                                              const struct call_row *call)
+{
+    return (enum api_class)trace->apis.items[call->api_id].class;
+}
+
+/* 0 where the call has no stack. */
+static inline int64_t trace_call_site_id(const struct trace *trace, const struct call_row *call)
+{
+    return trace->stacks.items[call->stack_id].site_id;
+}
+
+static inline const char *trace_op_name(const struct trace *trace, const struct op_row *op)
+{
+    return trace_name(trace, trace->shapes.items[op->shape_id].name_id);
+}
+
+#endif

@@ -1,0 +1,18 @@
+-- name: names
+SELECT id, text FROM name ORDER BY id;
+
+-- name: meta
+SELECT 0, -1, key, value FROM meta;
+
+-- name: facts
+SELECT process_id, device, key, value FROM fact;
+
+-- name: losses
+SELECT process_id, what, count FROM loss;
+
+-- A view under a table's name could run for ever.
+-- name: is_table
+SELECT 1 FROM sqlite_master WHERE name = ?1 AND type = 'table' AND rootpage > 0;
+
+-- name: segments
+SELECT block FROM segment WHERE kind = ?1 AND end_ns >= ?2 AND start_ns <= ?3 ORDER BY block;

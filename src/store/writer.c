@@ -1,0 +1,356 @@
+#include "config.h"
+
+#include "store/writer.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/hash.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/util.h"
+#include "store/batch.h"
+#include "store/file.h"
+#include "store/query.h"
+#include "store/schema.sql.h"
+#include "store/views.sql.h"
+#include "store/writer.sql.h"
+
+struct segment {
+    int64_t block, start_ns, end_ns;
+    bool unwritten;
+};
+
+struct table_state {
+    struct batch *batch;
+    int64_t last_id;
+    struct segment segment;
+};
+
+struct writer {
+    char *path;
+    int lock_fd;
+    sqlite3 *db;
+    sqlite3_stmt *put_word, *put_name, *put_meta, *put_fact, *put_loss, *put_segment;
+    struct table_state tables[TABLE_LIMIT];
+    /* By 64-bit hash alone: a collision is less likely than a fault of the machine. */
+    struct map names, interned;
+    int64_t last_name_id;
+    bool failed;
+    struct error failure;
+};
+
+bool writer_check(struct writer *writer, int status)
+{
+    if (status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE)
+        return true;
+    if (!writer->failed) {
+        int system_error = status == SQLITE_IOERR ? sqlite3_system_errno(writer->db) : 0;
+        error_format(&writer->failure, "cannot write %s: %s", writer->path,
+                     system_error ? strerror(system_error) : sqlite3_errmsg(writer->db));
+    }
+    writer->failed = true;
+    return false;
+}
+
+#define RUN(writer, statement, ...)                                                                \
+    ((writer)->failed ? (void)0                                                                    \
+                      : (void)writer_check(                                                        \
+                            (writer), query_run((writer)->db, &(writer)->statement, __VA_ARGS__)))
+
+static void execute(struct writer *writer, const char *sql)
+{
+    if (!writer->failed)
+        writer_check(writer, sqlite3_exec(writer->db, sql, NULL, NULL, NULL));
+}
+
+static bool report(const struct writer *writer, struct error *error)
+{
+    if (writer->failed)
+        *error = writer->failure;
+    return !writer->failed;
+}
+
+static void write_segment(struct writer *writer, enum table table)
+{
+    struct segment *segment = &writer->tables[table].segment;
+    if (segment->unwritten)
+        RUN(writer, put_segment, sql_segment, "iiii", (int64_t)table, segment->block,
+            segment->start_ns, segment->end_ns);
+    segment->unwritten = false;
+}
+
+static void extend_segment(struct writer *writer, enum table table, const void *row)
+{
+    struct event event;
+    memcpy(&event, row, sizeof event);
+    struct segment *segment = &writer->tables[table].segment;
+    int64_t block = event.id >> SEGMENT_SHIFT;
+    if (block != segment->block)
+        write_segment(writer, table);
+    if (!segment->unwritten)
+        *segment = (struct segment){block, event.start_ns, END_NS(&event), true};
+    segment->start_ns = min_i64(segment->start_ns, event.start_ns);
+    segment->end_ns = max_i64(segment->end_ns, END_NS(&event));
+}
+
+int64_t writer_put(struct writer *writer, enum table table, void *row)
+{
+    struct table_state *state = &writer->tables[table];
+    int64_t *id = row;
+    if (!*id)
+        *id = state->last_id + 1;
+    state->last_id = max_i64(state->last_id, *id);
+    if (writer->failed)
+        return *id;
+    if (!state->batch)
+        state->batch = xcalloc(1, sizeof *state->batch);
+    writer_check(writer, batch_add(state->batch, writer->db, table, row));
+    if (table < EVENT_TABLES)
+        extend_segment(writer, table, row);
+    return *id;
+}
+
+static uint64_t hash_values(enum table table, const void *row)
+{
+    return hash_bytes(table, (const char *)row + sizeof(int64_t),
+                      (table_info[table].columns - 1) * sizeof(int64_t));
+}
+
+int64_t writer_intern(struct writer *writer, enum table table, void *row)
+{
+    uint64_t key = hash_values(table, row);
+    int64_t *id = row;
+    *id = map_get(&writer->interned, key);
+    if (!*id)
+        map_put(&writer->interned, key, writer_put(writer, table, row));
+    return *id;
+}
+
+int64_t writer_name(struct writer *writer, const char *text)
+{
+    if (!text || !*text)
+        return 0;
+    uint64_t key = hash_text(0, text);
+    int64_t id = map_get(&writer->names, key);
+    if (!id) {
+        id = ++writer->last_name_id;
+        map_put(&writer->names, key, id);
+        RUN(writer, put_name, sql_name, "it", id, text);
+    }
+    return id;
+}
+
+int64_t writer_last_id(const struct writer *writer, enum table table)
+{
+    return writer->tables[table].last_id;
+}
+
+void writer_meta_text(struct writer *writer, const char *key, const char *value)
+{
+    RUN(writer, put_meta, sql_meta, "tt", key, value);
+}
+
+void writer_meta_integer(struct writer *writer, const char *key, int64_t value)
+{
+    RUN(writer, put_meta, sql_meta, "ti", key, value);
+}
+
+void writer_fact(struct writer *writer, int64_t process_id, int64_t device, const char *key,
+                 const char *value)
+{
+    RUN(writer, put_fact, sql_fact, "iitt", process_id, device, key, value);
+}
+
+void writer_loss(struct writer *writer, int64_t process_id, const char *what, int64_t count)
+{
+    if (count > 0)
+        RUN(writer, put_loss, sql_loss, "iti", process_id, what, count);
+}
+
+sqlite3 *writer_database(struct writer *writer)
+{
+    for (int table = 0; table < TABLE_LIMIT && !writer->failed; table++) {
+        if (writer->tables[table].batch)
+            writer_check(writer, batch_flush(writer->tables[table].batch, writer->db, table));
+        write_segment(writer, table);
+    }
+    return writer->db;
+}
+
+bool writer_commit(struct writer *writer, int64_t end_ns, struct error *error)
+{
+    writer_meta_integer(writer, "end_ns", end_ns);
+    writer_database(writer);
+    execute(writer, "COMMIT; BEGIN");
+    return report(writer, error);
+}
+
+void writer_abandon(struct writer *writer)
+{
+    for (int table = 0; table < TABLE_LIMIT; table++) {
+        if (writer->tables[table].batch)
+            batch_finalize(writer->tables[table].batch);
+        free(writer->tables[table].batch);
+    }
+    sqlite3_stmt *statements[] = {writer->put_word, writer->put_name, writer->put_meta,
+                                  writer->put_fact, writer->put_loss, writer->put_segment};
+    for (size_t i = 0; i < COUNT_OF(statements); i++)
+        sqlite3_finalize(statements[i]);
+    sqlite3_close(writer->db);
+    close(writer->lock_fd);
+    map_free(&writer->names);
+    map_free(&writer->interned);
+    free(writer->path);
+    free(writer);
+}
+
+void writer_discard(struct writer *writer)
+{
+    char *path = xstrdup(writer->path);
+    writer_abandon(writer);
+    trace_file_remove(path);
+    free(path);
+}
+
+/* Leaving WAL mode needs the file to itself, and SQLite does not wait for that. A reader that
+ * stays longer than this finds the trace complete all the same, only still in WAL mode. */
+static void leave_wal_mode(struct writer *writer)
+{
+    for (int tries = 0; tries < 200 && !writer->failed; tries++) {
+        int status = sqlite3_exec(writer->db, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
+        if (status != SQLITE_BUSY) {
+            writer_check(writer, status);
+            return;
+        }
+        clock_sleep_ns(10 * NS_PER_MS);
+    }
+}
+
+bool writer_seal(struct writer *writer, int64_t end_ns, struct error *error)
+{
+    writer_meta_integer(writer, "end_ns", end_ns);
+    writer_database(writer);
+    execute(writer, sql_seal);
+    leave_wal_mode(writer);
+    bool sealed = report(writer, error);
+    writer_abandon(writer);
+    return sealed;
+}
+
+static struct writer *connect(const char *path, int lock_fd)
+{
+    struct writer *writer = xcalloc(1, sizeof *writer);
+    writer->path = xstrdup(path);
+    writer->lock_fd = lock_fd;
+    writer_check(writer, trace_file_connect(path, "", SQLITE_OPEN_READWRITE, &writer->db));
+    execute(writer, sql_settings);
+    return writer;
+}
+
+static void write_vocabulary(struct writer *writer)
+{
+    static const struct {
+        const char *list;
+        const char *const *names;
+        int64_t count;
+    } lists[] = {
+        {"class", class_names, CLASS_COUNT},
+        {"cause", cause_names, CAUSE_COUNT},
+        {"op", op_kind_names, OP_KIND_COUNT},
+        {"memory", memory_kind_names, MEMORY_KIND_COUNT},
+        {"span", span_kind_names, SPAN_KIND_COUNT},
+        {"jit", jit_operation_names, JIT_OPERATION_COUNT},
+        {"uvm", uvm_kind_names, UVM_KIND_COUNT},
+        {"lock", lock_mode_names, LOCK_MODE_COUNT},
+        {"range", range_kind_names, RANGE_KIND_COUNT},
+        {"sample", sample_kind_names, SAMPLE_KIND_COUNT},
+    };
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (int64_t number = 0; number < lists[i].count; number++)
+            RUN(writer, put_word, sql_word, "tit", lists[i].list, number, lists[i].names[number]);
+}
+
+static void write_identity(struct writer *writer)
+{
+    char text[96];
+    snprintf(text, sizeof text, "PRAGMA application_id = %d; PRAGMA user_version = %d",
+             TRACE_APPLICATION_ID, TRACE_SCHEMA_VERSION);
+    execute(writer, text);
+    uint64_t id[2];
+    sqlite3_randomness(sizeof id, id);
+    snprintf(text, sizeof text, "%016" PRIx64 "%016" PRIx64, id[0], id[1]);
+    writer_meta_text(writer, "trace_id", text);
+    writer_meta_integer(writer, "schema_version", TRACE_SCHEMA_VERSION);
+    writer_meta_text(writer, "cuwhy_version", PACKAGE_VERSION);
+    writer_meta_text(writer, "state", "recording");
+    writer_meta_integer(writer, "end_ns", 0);
+}
+
+struct writer *writer_create(const char *path, bool replace, struct error *error)
+{
+    int lock_fd = trace_file_create(path, replace, error);
+    if (lock_fd < 0)
+        return NULL;
+    struct writer *writer = connect(path, lock_fd);
+    execute(writer, sql_new_file);
+    execute(writer, sql_schema);
+    execute(writer, sql_views);
+    write_vocabulary(writer);
+    write_identity(writer);
+    execute(writer, "COMMIT; PRAGMA journal_mode = WAL; BEGIN");
+    if (report(writer, error))
+        return writer;
+    writer_discard(writer);
+    return NULL;
+}
+
+static void reload_names(struct writer *writer)
+{
+    sqlite3_stmt *names;
+    if (!writer_check(writer, sqlite3_prepare_v2(writer->db, sql_names, -1, &names, NULL)))
+        return;
+    while (sqlite3_step(names) == SQLITE_ROW) {
+        writer->last_name_id = sqlite3_column_int64(names, 0);
+        map_put(&writer->names, hash_text(0, query_text(names, 1)), writer->last_name_id);
+    }
+    writer_check(writer, sqlite3_finalize(names));
+}
+
+static void reload_table(struct writer *writer, enum table table)
+{
+    bool is_dictionary = table >= TABLE_PROCESS && table != TABLE_FRAME;
+    char sql[96];
+    snprintf(sql, sizeof sql, "SELECT * FROM %s ORDER BY id DESC LIMIT %d", table_info[table].name,
+             is_dictionary ? -1 : 1);
+    sqlite3_stmt *rows;
+    if (!writer_check(writer, sqlite3_prepare_v2(writer->db, sql, -1, &rows, NULL)))
+        return;
+    int64_t row[MOST_COLUMNS];
+    while (query_next_row(rows, table, row) == SQLITE_ROW) {
+        writer->tables[table].last_id = max_i64(writer->tables[table].last_id, row[0]);
+        if (is_dictionary)
+            map_put(&writer->interned, hash_values(table, row), row[0]);
+    }
+    writer_check(writer, sqlite3_finalize(rows));
+}
+
+struct writer *writer_reopen(const char *path, struct error *error)
+{
+    struct trace_file file;
+    int lock_fd = trace_file_inspect(path, &file, error) ? trace_file_claim(path, error) : -1;
+    if (lock_fd < 0)
+        return NULL;
+    struct writer *writer = connect(path, lock_fd);
+    execute(writer, "BEGIN");
+    reload_names(writer);
+    for (int table = 0; table < TABLE_LIMIT; table++)
+        if (table_info[table].name)
+            reload_table(writer, table);
+    if (report(writer, error))
+        return writer;
+    writer_abandon(writer);
+    return NULL;
+}

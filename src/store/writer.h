@@ -1,0 +1,52 @@
+/* Writes a trace: rows in batches, inside one transaction from commit to commit.
+ *
+ * The first failure is kept: every later write does nothing, and writer_commit() reports it. */
+#ifndef CUWHY_STORE_WRITER_H
+#define CUWHY_STORE_WRITER_H
+
+#include <sqlite3.h>
+
+#include "base/error.h"
+#include "store/rows.h"
+
+struct writer;
+
+/* Refuses a file that exists, unless `replace`; never replaces one that is being recorded. */
+struct writer *writer_create(const char *path, bool replace, struct error *error);
+/* Takes over an abandoned trace. */
+struct writer *writer_reopen(const char *path, struct error *error);
+
+/* Writes `row`, a struct of rows.h, over any row with its id. An id of 0 is replaced, in `row`
+ * too, by the table's next one. Returns the id. */
+int64_t writer_put(struct writer *writer, enum table table, void *row);
+/* For a dictionary: the id of the row with these values, which is added if it is new. The id in
+ * `row` must be 0. */
+int64_t writer_intern(struct writer *writer, enum table table, void *row);
+/* The id of a string; 0 for NULL or "". */
+int64_t writer_name(struct writer *writer, const char *text);
+/* The highest id given out so far. */
+int64_t writer_last_id(const struct writer *writer, enum table table);
+
+void writer_meta_text(struct writer *writer, const char *key, const char *value);
+void writer_meta_integer(struct writer *writer, const char *key, int64_t value);
+/* A fact of the machine has process 0; one that is of no GPU has device -1. */
+void writer_fact(struct writer *writer, int64_t process_id, int64_t device, const char *key,
+                 const char *value);
+/* Adds to the count of something lost or not measured. */
+void writer_loss(struct writer *writer, int64_t process_id, const char *what, int64_t count);
+
+/* For SQL of the caller's own, inside the open transaction, with every row so far written. */
+sqlite3 *writer_database(struct writer *writer);
+/* Keeps the failure, if `status` of such SQL is one. True if it is not. */
+bool writer_check(struct writer *writer, int status);
+
+/* `end_ns` is how far the trace now reaches. */
+bool writer_commit(struct writer *writer, int64_t end_ns, struct error *error);
+/* Commits, marks the trace complete, makes it one self-contained file, and frees the writer. */
+bool writer_seal(struct writer *writer, int64_t end_ns, struct error *error);
+/* Frees the writer. The trace is left abandoned, as of the last commit. */
+void writer_abandon(struct writer *writer);
+/* Frees the writer, and removes the trace. */
+void writer_discard(struct writer *writer);
+
+#endif
