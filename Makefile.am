@@ -33,6 +33,8 @@ libcore_la_LIBADD = libbase.la $(SQLITE_LIBS) $(ZLIB_LIBS) $(LIBDW_LIBS) $(MICRO
 include src/base/local.mk
 include src/store/local.mk
 include src/render/local.mk
+include src/collect/symbols.mk
+include src/tracer/stack.mk
 include src/cli/local.mk
 include tests/local.mk
 include samples/local.mk
