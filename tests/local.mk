@@ -6,6 +6,8 @@ SH_LOG_COMPILER = bash
 AM_TESTS_ENVIRONMENT = export CUWHY_TEST_BUILD='$(abs_builddir)' CUWHY_TEST_SOURCE='$(abs_srcdir)';
 UNIT_TESTS =
 SCRIPT_TESTS =
+# Those of the tests above that are also run under ThreadSanitizer.
+THREAD_TESTS =
 TESTS += $(SCRIPT_TESTS)
 EXTRA_DIST += $(SCRIPT_TESTS) tests/lib.sh tests/unit/test.h
 
