@@ -35,6 +35,8 @@ include src/store/local.mk
 include src/render/local.mk
 include src/collect/symbols.mk
 include src/tracer/stack.mk
+include src/cuda/driver.mk
+include src/pool/local.mk
 include src/cli/local.mk
 include tests/local.mk
 include samples/local.mk

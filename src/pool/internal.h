@@ -1,0 +1,100 @@
+/* What the files of libcuwhy-pool share.
+ *
+ * A pool has a lane for each stream: a heap whose free blocks that stream may reuse at once,
+ * because whatever still uses them is ahead in the same stream. A free block changes lanes only
+ * after the taker was ordered behind the giver.
+ *
+ * Lock order: the pool's mutex, then lanes. Only the mutex's holder may hold two lanes. */
+#ifndef CUWHY_POOL_INTERNAL_H
+#define CUWHY_POOL_INTERNAL_H
+
+#include <cuwhy/pool.h>
+#include <pthread.h>
+
+#include "cuda/driver.h"
+#include "pool/heap.h"
+
+enum lane_kind {
+    LANE_IDLE,       /* no stream: nothing uses its free blocks */
+    LANE_REGISTERED, /* the stream is alive, so `event` can be recorded when someone needs it */
+    LANE_RAW,        /* the stream may be gone, so `event` is recorded at each free */
+    LANE_RETIRED,    /* unregistered; `event` was recorded then */
+};
+
+/* Lanes are reused but never freed before their pool, so a stale pointer can be locked and checked.
+ * `kind`, `handle` and `stream_id` change under both the pool's mutex and the lane's lock. */
+struct lane {
+    _Alignas(128) struct spin lock;
+    enum lane_kind kind;
+    gauge hits;
+    struct cuwhy_pool *pool;
+    struct heap heap;
+    CUstream handle;
+    unsigned long long stream_id; /* handles are reused; ids are not */
+    CUevent event;
+    _Atomic(struct lane *) next;
+};
+
+enum {
+    RAW_LANE_HINTS = 256
+};
+
+struct cuwhy_pool {
+    struct lane idle; /* the head of the list of lanes */
+    const struct driver *driver;
+    struct cuwhy_pool_options options; /* with the defaults filled in */
+    unsigned long long context_id;
+    bool retains_primary;
+    CUdevice primary_device;
+    _Atomic(struct lane *) raw_hints[RAW_LANE_HINTS]; /* by stream id */
+
+    _Alignas(128) pthread_mutex_t mutex;
+    struct block *slabs;
+    gauge misses, reserved_bytes, peak_reserved_bytes;
+    struct cuwhy_pool *next; /* belongs to stats.c */
+};
+
+#define LANE_EACH(each, first) for (struct lane * (each) = (first); (each); (each) = (each)->next)
+
+/* To the public interface, a registered stream's lane is a `struct cuwhy_pool_stream`. */
+static inline struct lane *lane_of(struct cuwhy_pool_stream *stream)
+{
+    return (struct lane *)stream;
+}
+
+/* status.c */
+enum cuwhy_pool_status status_of(CUresult result);
+
+/* pool.c. Between these two the caller holds the mutex, and may make any driver call. */
+enum cuwhy_pool_status pool_enter(struct cuwhy_pool *pool, struct driver_visit *visit);
+void pool_leave(struct cuwhy_pool *pool, struct driver_visit *visit);
+/* A pool in the primary context of a device, whatever `options` says of contexts. */
+enum cuwhy_pool_status pool_create_on_device(const struct cuwhy_pool_options *options, int ordinal,
+                                             struct cuwhy_pool **pool);
+
+/* lane.c */
+/* CUWHY_POOL_OK if the stream is not being captured. */
+enum cuwhy_pool_status stream_check_capture(const struct driver *driver, CUstream handle);
+/* The raw lane of a stream, unlocked. The pool is entered. */
+enum cuwhy_pool_status lane_for_raw(struct cuwhy_pool *pool, CUstream handle,
+                                    unsigned long long stream_id, struct lane **found);
+/* These take locked lanes of an entered pool. */
+bool lane_finished(struct lane *lane);
+/* Orders `taker`, whose stream is `handle`, behind the work on `giver`'s free blocks. For the idle
+ * lane that means to wait. */
+enum cuwhy_pool_status lane_order(struct lane *taker, CUstream handle, struct lane *giver);
+
+/* supply.c. The pool is entered. */
+/* Allocates for a locked lane whose own heap had nothing. */
+enum cuwhy_pool_status supply_alloc(struct lane *lane, CUstream handle, uint64_t bytes,
+                                    uint64_t *address);
+/* Also forgets them if the context is lost, in which case the pool need not be entered. */
+void supply_release_all(struct cuwhy_pool *pool, bool context_lives);
+
+/* stats.c */
+void stats_add_pool(struct cuwhy_pool *pool);
+void stats_remove_pool(struct cuwhy_pool *pool);
+/* Under the pool's mutex. */
+void stats_reserve(struct cuwhy_pool *pool, int64_t change_bytes);
+
+#endif
