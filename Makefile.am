@@ -37,6 +37,8 @@ include src/collect/symbols.mk
 include src/tracer/stack.mk
 include src/cuda/driver.mk
 include src/pool/local.mk
+include src/analyse/findings.mk
+include src/render/report.mk
 include src/cli/local.mk
 include tests/local.mk
 include samples/local.mk
