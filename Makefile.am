@@ -14,7 +14,7 @@ check_LTLIBRARIES =
 nobase_include_HEADERS =
 dist_man_MANS =
 TESTS =
-EXTRA_DIST = scripts docs
+EXTRA_DIST = scripts docs .clang-format .clang-tidy mypy.ini ruff.toml
 
 # Every file listed in SQL_FILES becomes FILE.sql.h, with a string for each "-- name:" section.
 SQL_FILES =
@@ -41,5 +41,6 @@ include src/analyse/findings.mk
 include src/render/report.mk
 include src/cli/local.mk
 include tests/local.mk
+include tests/stacks/local.mk
 include samples/local.mk
 include tests/gpu/local.mk

@@ -232,7 +232,7 @@ static void cut_tool_frames(frame_list *frames)
 static bool is_host_stub(const struct frame *frame, const struct frame *callee)
 {
     const char *called = callee->shown.function;
-    if (!frame->module || !frame->shown.function || !called || !is_launch_function(called))
+    if (!frame->shown.function || !called || !is_launch_function(called))
         return false;
     if (strstr(called, "__device_stub_"))
         return is_stub_of_kernel(called, frame->shown.function);
@@ -244,14 +244,16 @@ static bool is_host_stub(const struct frame *frame, const struct frame *callee)
 /* Finds the frames that only their neighbours show to be CUDA's. */
 static void mark_cuda_frames(frame_list *frames)
 {
-    for (size_t i = 0; i < frames->count; i++) {
-        struct frame *frame = &frames->items[i];
-        if (frame->origin < ORIGIN_PACKAGE || !frame->module)
+    const struct frame *callee = NULL;
+    VEC_EACH (frame, frames) {
+        if (frame->origin == ORIGIN_SYSTEM)
             continue;
         /* The runtime's functions call CUPTI themselves, so a stripped copy takes one frame. */
-        if (i == 0 ? !frame->shown.function && module_has_static_runtime(frame->module)
-                   : is_host_stub(frame, frame - 1))
+        if (frame->origin >= ORIGIN_PACKAGE &&
+            (callee ? is_host_stub(frame, callee)
+                    : !frame->shown.function && module_has_static_runtime(frame->module)))
             frame->origin = ORIGIN_CUDA;
+        callee = frame;
     }
 }
 

@@ -1,5 +1,5 @@
 /* NVIDIA documents only the wrapper. The other layouts are those of nvcc's output, against which
- * tests/stacks/fatbin.sh checks them. */
+ * tests/stacks/nvcc.sh checks them. */
 #include "tracer/fatbin.h"
 
 #include <elf.h>
