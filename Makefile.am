@@ -44,3 +44,4 @@ include tests/local.mk
 include tests/stacks/local.mk
 include samples/local.mk
 include tests/gpu/local.mk
+include bench/local.mk

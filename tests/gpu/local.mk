@@ -2,7 +2,7 @@
 GPU_TEST_TARGETS = tests/gpu/programs/contenders tests/gpu/programs/operations \
 	tests/gpu/programs/scenarios
 CUDA_TARGETS += $(GPU_TEST_TARGETS)
-EXTRA_DIST += tests/gpu/run bench/harness.py \
+EXTRA_DIST += tests/gpu/run \
 	tests/gpu/checks/__init__.py tests/gpu/checks/budget.py tests/gpu/checks/capture.py \
 	tests/gpu/checks/counts.py tests/gpu/checks/locks.py tests/gpu/checks/outputs.py \
 	tests/gpu/checks/suite.py \

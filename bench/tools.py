@@ -1,0 +1,101 @@
+"""The tools whose overhead is measured: how each wraps a program, and how we know that it ran."""
+
+import re
+import shlex
+from pathlib import Path
+
+import harness
+from harness import Command, Env, Failure
+
+
+class Tool:
+    """No tool at all; the base of the others. `folder` is the process's own scratch folder."""
+
+    name = "bare"
+    needs_torch = False
+    # Whether `check_finished` has anything to look at. If not, the process is simply killed.
+    ends_cleanly = False
+
+    def wrap(self, command: Command, folder: Path) -> tuple[Command, Env]:
+        return command, {}
+
+    def check_running(self, pid: int) -> None:
+        """Raises Failure if the program runs without the tool, and so would flatter it."""
+
+    def check_finished(self, folder: Path) -> int | None:
+        """The same after a clean end. Returns how many events were lost, if the tool says."""
+        return None
+
+
+class Floor(Tool):
+    name = "floor"
+    ends_cleanly = True
+
+    def wrap(self, command: Command, folder: Path) -> tuple[Command, Env]:
+        library = harness.built("bench/programs/libfloor.so")
+        env = {"CUDA_INJECTION64_PATH": str(library), "FLOOR_CUPTI": harness.cupti_library()}
+        return command, env
+
+    def check_finished(self, folder: Path) -> None:
+        if not re.search(r"floor: [1-9]\d* bytes", (folder / "log").read_text()):
+            raise Failure("CUPTI delivered no records")
+
+
+class Cuwhy(Tool):
+    ends_cleanly = True
+
+    def __init__(self, name: str = "cuwhy", options: tuple[str, ...] = ()) -> None:
+        self.name = name
+        self.options = options
+
+    def wrap(self, command: Command, folder: Path) -> tuple[Command, Env]:
+        return harness.record_command(folder / "trace.sqlite", command, self.options), {}
+
+    def check_finished(self, folder: Path) -> int:
+        trace = folder / "trace.sqlite"
+        if not harness.query(trace, "SELECT 1 FROM calls LIMIT 1"):
+            raise Failure("the trace holds no calls")
+        return int(harness.scalar(trace, "SELECT sum(count) FROM losses"))
+
+
+class Nsys(Tool):
+    name = "nsys"
+
+    def wrap(self, command: Command, folder: Path) -> tuple[Command, Env]:
+        # A killed nsys leaves its temporary files.
+        return harness.nsys_command(folder / "nsys", command), {"TMPDIR": str(folder)}
+
+    def check_running(self, pid: int) -> None:
+        if "Injection" not in Path(f"/proc/{pid}/maps").read_text():
+            raise Failure("nsys's library is not in the program")
+
+
+class TorchProfiler(Tool):
+    name = "torch.profiler"
+    needs_torch = True
+
+    def wrap(self, command: Command, folder: Path) -> tuple[Command, Env]:
+        return [*command, "--torch-profiler"], {}
+
+
+class Prefix(Tool):
+    def __init__(self, name: str, words: list[str]) -> None:
+        self.name = name
+        self.words = words
+
+    def wrap(self, command: Command, folder: Path) -> tuple[Command, Env]:
+        return [*self.words, *command], {}
+
+
+STANDARD_TOOLS = [Tool(), Floor(), Cuwhy(), Nsys(), TorchProfiler()]
+
+
+def parse_tool(text: str) -> Tool:
+    """Reads NAME=COMMAND. `cuwhy record` is the cuwhy under test, and is given its output file."""
+    name, _, command = text.partition("=")
+    words = shlex.split(command)
+    if not name or not words:
+        raise ValueError(text)
+    if words[:2] == ["cuwhy", "record"]:
+        return Cuwhy(name, tuple(word for word in words[2:] if word != "--"))
+    return Prefix(name, words)
