@@ -1,0 +1,20 @@
+"""gate.py GATE MODULES SCRIPT [ARGUMENT]...: imports at once, runs the script in its turn.
+
+Importing a framework takes longer than these programs run, so many do it side by side. Each then
+says so with a file in the folder GATE, and waits for the lock on GATE/lock before it starts CUDA.
+"""
+
+import fcntl
+import importlib
+import os
+import runpy
+import sys
+from pathlib import Path
+
+gate, modules, *sys.argv = sys.argv[1:]
+for module in modules.split(","):
+    importlib.import_module(module)
+Path(gate, f"ready-{os.getpid()}").touch()
+# Never closed: the turn lasts until the process has gone.
+fcntl.flock(os.open(Path(gate, "lock"), os.O_RDONLY), fcntl.LOCK_EX)
+runpy.run_path(sys.argv[0], run_name="__main__")

@@ -1,0 +1,97 @@
+"""The programs of bench/diagnosis, and what the report must say of each."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    group: str
+    # A path in the tree, and arguments. The fixed form also gets --fixed.
+    command: str
+    # The first finding of `phase` must be one of these, and the fixed form must have none of them.
+    causes: str = ""
+    # Other findings that the fixed form mends; their savings count towards the prediction.
+    also_mends: str = ""
+    phase: str = "steady"
+    # The program's timing that the fix shortens. Empty where it saves no wall time.
+    clock: str = "steady_ms"
+    verdict: str = ""
+    jit_cache: str = ""  # "empty" or "read-only"
+    imports: str = ""  # what a Python program can import before its turn
+
+
+def sample(name: str, command: str, causes: str, **rest: str) -> Case:
+    return Case(name, "samples", f"samples/{command}", causes, **rest)
+
+
+def pitfall(name: str, causes: str, **rest: str) -> Case:
+    suffix = ".py" if "imports" in rest else ""
+    return Case(name, "pitfalls", f"bench/cases/{name}{suffix}", causes, **rest)
+
+
+def healthy(name: str, shape: str, verdict: str) -> Case:
+    return Case(name, "healthy", f"bench/cases/healthy --shape {shape}", clock="", verdict=verdict)
+
+
+def third_party(name: str, mends: str, imports: str) -> Case:
+    """No cause is laid down: the first finding is right if the fixed form mends it."""
+    return Case(name, "third-party", f"bench/cases/{name}.py", also_mends=mends, imports=imports)
+
+
+JIT = {"phase": "startup", "clock": "first_launch_ms"}
+TAKING_TURNS = "sync-per-launch late-wakeup frame-drift"
+LAUNCH_BOUND = "tiny-kernels sync-per-launch implicit-sync"
+
+CASES = [
+    sample("malloc_stall", "malloc_stall", "alloc-churn"),
+    sample(
+        "malloc_stall-2",
+        "malloc_stall --threads 2 --frames 500",
+        "alloc-churn lock-contention",
+        also_mends="repeated-setup implicit-sync",
+    ),
+    sample("slow_first_call", "slow_first_call", "jit-compile", jit_cache="empty", **JIT),
+    sample(
+        "tiny_kernels",
+        "tiny_kernels --problems 70",
+        "tiny-kernels sync-per-launch",
+        also_mends="alloc-churn uvm-thrash host-gap",
+    ),
+    # Its fix moves the context's cost out of the benchmark, and does not remove it.
+    sample("managed_vs_device", "managed_vs_device", "context-init", phase="startup", clock=""),
+    # At a fixed rate, a faster frame only sleeps longer.
+    sample("frame_loop", "frame_loop --frames 150", TAKING_TURNS, clock=""),
+    sample(
+        "frame_loop-unpaced",
+        "frame_loop --frames 150 --rate 0",
+        TAKING_TURNS,
+        also_mends="tiny-kernels host-gap frame-jitter",
+    ),
+    Case(
+        "read_only_cache",
+        "pitfalls",
+        "samples/slow_first_call",
+        "jit-compile",
+        jit_cache="read-only",
+        **JIT,
+    ),
+    pitfall("late_module", "module-load", also_mends="lock-contention"),
+    pitfall("thrust_sort", "alloc-churn", also_mends="implicit-sync"),
+    pitfall("empty_cache", "alloc-churn", also_mends="implicit-sync", imports="torch"),
+    pitfall("read_scalar", "implicit-sync sync-per-launch", also_mends="host-gap", imports="torch"),
+    pitfall("async_pool", "pool-trim"),
+    pitfall("pageable_upload", "slow-copies"),
+    pitfall("graph_per_request", "repeated-setup"),
+    pitfall("blocking_wait", "late-wakeup"),
+    pitfall("garbage_pause", "host-gap frame-jitter", imports="torch"),
+    healthy("busy_gpu", "busy", "gpu-bound"),
+    healthy("threads", "threads", "gpu-bound"),
+    healthy("idle_server", "server", "idle"),
+    healthy("graph_replay", "graph", "gpu-bound"),
+    third_party(
+        "generate_text", f"{LAUNCH_BOUND} host-gap", "transformers.models.llama.modeling_llama"
+    ),
+    third_party("lightning_fit", "host-gap", "lightning,torch._dynamo"),
+    third_party("numpyro_sampler", LAUNCH_BOUND, "numpyro.infer"),
+]
