@@ -93,5 +93,5 @@ CASES = [
         "generate_text", f"{LAUNCH_BOUND} host-gap", "transformers.models.llama.modeling_llama"
     ),
     third_party("lightning_fit", "host-gap", "lightning,torch._dynamo"),
-    third_party("numpyro_sampler", LAUNCH_BOUND, "numpyro.infer"),
+    third_party("numpyro_sampler", f"{LAUNCH_BOUND} host-gap", "numpyro.infer"),
 ]

@@ -152,9 +152,9 @@ def query(database: Path, sql: str, *parameters: object) -> list[Any]:
         return connection.execute(sql, parameters).fetchall()
 
 
-def scalar(database: Path, sql: str, *parameters: object) -> Any:
-    """The one value of a query; an empty sum reads as 0."""
-    return query(database, sql, *parameters)[0][0] or 0
+def scalar(database: Path, sql: str, *parameters: object) -> int:
+    """The one number that a query gives; an empty sum reads as 0."""
+    return int(query(database, sql, *parameters)[0][0] or 0)
 
 
 def find_nsys() -> str:

@@ -19,7 +19,7 @@ class Estimate:
 
 
 def typical(times: Times) -> float:
-    return median(median(column) for column in zip(*times, strict=True))
+    return median(median(row[i] for row in times) for i in range(len(times[0])))
 
 
 def median_added(times: Times, bare: Times, rounds: Sequence[int]) -> float:
@@ -32,7 +32,9 @@ def added(times: Times, bare: Times) -> Estimate:
     draw = random.Random(0).choices
     rounds = range(len(bare[0]))
     resampled = sorted(
-        median_added(draw(times, k=len(times)), draw(bare, k=len(bare)), draw(rounds, k=len(rounds)))
+        median_added(
+            draw(times, k=len(times)), draw(bare, k=len(bare)), draw(rounds, k=len(rounds))
+        )
         for _ in range(RESAMPLES)
     )
     tail = RESAMPLES // 40

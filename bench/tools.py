@@ -55,7 +55,7 @@ class Cuwhy(Tool):
         trace = folder / "trace.sqlite"
         if not harness.query(trace, "SELECT 1 FROM calls LIMIT 1"):
             raise Failure("the trace holds no calls")
-        return int(harness.scalar(trace, "SELECT sum(count) FROM losses"))
+        return harness.scalar(trace, "SELECT sum(count) FROM losses")
 
 
 class Nsys(Tool):

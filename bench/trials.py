@@ -57,8 +57,8 @@ def trial_command(trial: Trial, folder: Path, scratch: Path) -> Command:
     path, *arguments = case.command.split() + (["--fixed"] if trial.form == "fixed" else [])
     command: Command
     if case.imports:
-        gate = [sys.executable, harness.SOURCE / "bench/cases/gate.py", scratch, case.imports]
-        command = [*gate, harness.SOURCE / path, *arguments]
+        gate = harness.SOURCE / "bench/cases/gate.py"
+        command = [sys.executable, gate, scratch, case.imports, harness.SOURCE / path, *arguments]
     else:
         command = [harness.built(path), *arguments]
     if trial.traced:

@@ -17,7 +17,7 @@ model = LlamaForCausalLM(config).to("cuda").eval()
 prompts = torch.randint(3, config.vocab_size, (12, 16)).to("cuda")
 
 
-def complete(batch: torch.Tensor, tokens: int) -> list[list[int]]:
+def complete(batch: torch.Tensor, tokens: int) -> torch.Tensor:
     output = model.generate(
         batch,
         attention_mask=torch.ones_like(batch),
@@ -25,7 +25,7 @@ def complete(batch: torch.Tensor, tokens: int) -> list[list[int]]:
         max_new_tokens=tokens,
         do_sample=False,
     )
-    return output[:, -tokens:].tolist()
+    return output[:, -tokens:].cpu()
 
 
 batches = [prompts] if FIXED else prompts.split(1)

@@ -3,6 +3,7 @@
 import lightning
 import numpy as np
 import torch
+from lightning.pytorch.plugins.environments import LightningEnvironment
 from stopwatch import FIXED, steady_state
 
 SAMPLES = 4096
@@ -48,7 +49,7 @@ def main() -> None:
         enable_checkpointing=False,
         enable_progress_bar=False,
         # Else Lightning looks for a cluster, which starts MPI where mpi4py is installed.
-        plugins=[lightning.pytorch.plugins.environments.LightningEnvironment()],
+        plugins=[LightningEnvironment()],
     )
     with steady_state():
         trainer.fit(Classifier(), loader)

@@ -19,9 +19,9 @@ def model() -> None:
 
 sampler = MCMC(
     NUTS(model),
-    num_warmup=100,
-    num_samples=100,
-    num_chains=4,
+    num_warmup=60,
+    num_samples=60,
+    num_chains=2,
     chain_method="vectorized" if FIXED else "sequential",
     progress_bar=False,
 )

@@ -43,11 +43,11 @@ def decoding() -> Step:
     model = LlamaForCausalLM(config).cuda().eval()
     first_token = torch.ones(1, 1, dtype=torch.long).cuda()
 
-    @torch.inference_mode()
     def step() -> None:
         token, cache = first_token, None
         for _ in range(4):
-            output = model(input_ids=token, past_key_values=cache, use_cache=True)
+            with torch.inference_mode():
+                output = model(input_ids=token, past_key_values=cache, use_cache=True)
             token, cache = output.logits[:, -1:].argmax(-1), output.past_key_values
             token.item()
 

@@ -13,7 +13,7 @@ def test_bare_injection(space: Workspace) -> None:
     env = {"CUDA_INJECTION64_PATH": str(harness.tracer()), "CUWHY_OUTPUT": str(space.trace)}
     space.run("injected", sample("malloc_stall", "--frames", "50"), env).checked()
     # At once: the trace must be finished when the program exits, not a little later.
-    mode = harness.scalar(space.trace, "PRAGMA journal_mode")
+    mode = harness.query(space.trace, "PRAGMA journal_mode")[0][0]
     space.expect(mode == "delete", f"journal mode {mode}")
     space.expect(space.kernels() == 50, f"{space.kernels()} of 50 kernels")
     report = space.run("report", [harness.cuwhy(), "report", "--json", space.trace]).checked()
