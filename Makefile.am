@@ -39,6 +39,7 @@ include src/cuda/driver.mk
 include src/pool/local.mk
 include src/analyse/findings.mk
 include src/render/report.mk
+include src/swap/local.mk
 include src/cli/local.mk
 include tests/local.mk
 include tests/stacks/local.mk

@@ -8,6 +8,7 @@ AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability -
 AM_SILENT_RULES([yes])
 
 AC_PROG_CC
+AM_PROG_AS
 AC_PROG_AWK
 AM_PROG_AR
 LT_INIT([disable-static])

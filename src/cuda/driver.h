@@ -25,6 +25,7 @@
     X(alloc_device, "cuMemAlloc_v2", (CUdeviceptr *, size_t))                                      \
     X(alloc_pitched, "cuMemAllocPitch_v2", (CUdeviceptr *, size_t *, size_t, size_t, unsigned))    \
     X(alloc_managed, "cuMemAllocManaged", (CUdeviceptr *, size_t, unsigned))                       \
+    X(alloc_host, "cuMemAllocHost_v2", (void **, size_t))                                          \
     X(alloc_pinned, "cuMemHostAlloc", (void **, size_t, unsigned))                                 \
     X(free_device, "cuMemFree_v2", (CUdeviceptr))                                                  \
     X(free_pinned, "cuMemFreeHost", (void *))                                                      \

@@ -1,0 +1,18 @@
+/* The swap's running figures. If TALLY_VARIABLE names a folder, each process keeps them in a mapped
+ * file there, where `cuwhy compare` finds them however the process ends. Private to one version. */
+#ifndef CUWHY_POOL_TALLY_H
+#define CUWHY_POOL_TALLY_H
+
+#include <stdint.h>
+
+#define TALLY_VARIABLE "CUWHY_SWAP_TALLY"
+
+struct tally {
+    uint64_t hits, misses;
+    uint64_t live_bytes, cached_bytes;
+    uint64_t peak_live_bytes, peak_reserved_bytes;
+    int64_t first_alloc_ns; /* clock_now_ns() when the first allocation returned */
+    char off_because[96];   /* why pooling stopped; empty if it did not */
+};
+
+#endif
