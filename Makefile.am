@@ -43,6 +43,7 @@ include src/swap/local.mk
 include src/cli/local.mk
 include tests/local.mk
 include tests/pool/local.mk
+include tests/double/local.mk
 include tests/stacks/local.mk
 include samples/local.mk
 include tests/gpu/local.mk

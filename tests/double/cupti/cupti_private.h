@@ -1,0 +1,22 @@
+/* The inside of the fake libcupti. */
+#ifndef CUWHY_DOUBLE_CUPTI_CUPTI_PRIVATE_H
+#define CUWHY_DOUBLE_CUPTI_CUPTI_PRIVATE_H
+
+#include "double/double.h"
+
+/* callbacks.c: attaches to the driver at the first use. NULL if there is no driver. */
+struct driver_port *attach(void);
+
+/* records.c */
+void record_device(uint32_t ordinal, int board, bool visible);
+void record_work(const struct work *work);
+void record_episode(const struct episode *episode);
+void record_own_overhead(int kind, int64_t start_ns, uint32_t correlation); /* until now */
+size_t record_size(CUpti_ActivityKind kind);
+/* Zeroes the times of work that has not ended. */
+void record_cut_short(CUpti_Activity *record);
+
+/* buffers.c: adds to this thread's buffer, which is unfinished until `finished_ns`. */
+void buffer_append(const void *record, int64_t finished_ns, uint32_t correlation);
+
+#endif

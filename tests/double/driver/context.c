@@ -1,0 +1,217 @@
+/* Start-up, devices and their primary contexts. */
+#include "double/driver/driver.h"
+
+static int boards[DEVICES_MAX]; /* by ordinal */
+static int device_count;
+static struct CUctx_st contexts[DEVICES_MAX];
+static uint32_t last_uid;
+static bool forked;
+static _Thread_local CUcontext current;
+
+static void choose_devices(void)
+{
+    int installed = installed_devices();
+    const char *list = getenv("CUDA_VISIBLE_DEVICES");
+    for (; !list && device_count < installed; device_count++)
+        boards[device_count] = device_count;
+    while (list && *list >= '0' && *list < '0' + installed && device_count < installed) {
+        boards[device_count++] = *list - '0';
+        list = list[1] == ',' ? list + 2 : NULL;
+    }
+}
+
+static void announce_devices(const struct tool *tool)
+{
+    bool visible[DEVICES_MAX] = {0};
+    int ordinal = 0;
+    for (; ordinal < device_count; ordinal++) {
+        visible[boards[ordinal]] = true;
+        tool->device(ordinal, boards[ordinal], true);
+    }
+    for (int board = 0; board < installed_devices(); board++)
+        if (!visible[board])
+            tool->device(ordinal++, board, false);
+}
+
+static void after_fork(void)
+{
+    forked = true;
+}
+
+static void start_driver(void)
+{
+    pthread_atfork(NULL, NULL, after_fork);
+    tool_inject();
+    ioctl_for(knob("DOUBLE_INIT_US", 2000) * NS_PER_US);
+    choose_devices();
+    if (device_count == 0)
+        return;
+    double_driver.initialised = true;
+    if (double_driver.tool)
+        announce_devices(double_driver.tool);
+    tool_resource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL, NULL);
+}
+
+static CUresult initialise(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start_driver);
+    if (forked)
+        return CUDA_ERROR_NOT_INITIALIZED;
+    return device_count ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
+}
+
+CUcontext context_current(void)
+{
+    return current && current->uid && !forked ? current : NULL;
+}
+
+CUresult context_missing(void)
+{
+    return double_driver.initialised && !forked ? CUDA_ERROR_INVALID_CONTEXT
+                                                : CUDA_ERROR_NOT_INITIALIZED;
+}
+
+bool context_device(CUcontext context, uint32_t *device)
+{
+    for (uint32_t i = 0; i < DEVICES_MAX; i++) {
+        if (context == &contexts[i]) {
+            *device = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static CUresult check_device(CUdevice device)
+{
+    if (!double_driver.initialised || forked)
+        return CUDA_ERROR_NOT_INITIALIZED;
+    return device >= 0 && device < device_count ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
+}
+
+static CUresult retain(CUcontext *out, CUdevice device)
+{
+    CUresult result = check_device(device);
+    if (result != CUDA_SUCCESS)
+        return result;
+    CUcontext context = *out = &contexts[device];
+    pthread_rwlock_wrlock(&driver_lock);
+    if (!context->uid) {
+        ioctl_for(knob("DOUBLE_CONTEXT_US", 2000) * NS_PER_US);
+        context->device = device;
+        streams_reset(context);
+        context->uid = ++last_uid;
+        tool_resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, context, NULL);
+    }
+    pthread_rwlock_unlock(&driver_lock);
+    return CUDA_SUCCESS;
+}
+
+static CUresult reset(CUdevice device)
+{
+    CUresult result = check_device(device);
+    if (result != CUDA_SUCCESS || !contexts[device].uid)
+        return result;
+    CUcontext context = &contexts[device];
+    wait_for_gpu(context, context_busy_until_ns(context));
+    tool_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context, NULL);
+    context->uid = 0;
+    return CUDA_SUCCESS;
+}
+
+static CUresult set_flags(CUdevice device, unsigned flags)
+{
+    CUresult result = check_device(device);
+    if (result == CUDA_SUCCESS)
+        contexts[device].flags = flags;
+    return result;
+}
+
+static CUresult give_int(int *out, int value, CUresult result)
+{
+    if (result == CUDA_SUCCESS)
+        *out = value;
+    return result;
+}
+
+static CUresult give_context(CUcontext *out, CUcontext value)
+{
+    *out = value;
+    return CUDA_SUCCESS;
+}
+
+static CUresult give_name(char *name, int capacity, CUdevice device)
+{
+    snprintf(name, capacity, DEVICE_NAME);
+    return check_device(device);
+}
+
+CUresult cuInit(unsigned flags)
+{
+    DRIVER_CALL(cuInit, initialise(), flags);
+}
+
+CUresult cuDriverGetVersion(int *version)
+{
+    int value = (int)knob("DOUBLE_DRIVER_VERSION", CUDA_VERSION);
+    DRIVER_CALL(cuDriverGetVersion, give_int(version, value, CUDA_SUCCESS), version);
+}
+
+CUresult cuDeviceGetCount(int *count)
+{
+    DRIVER_CALL(cuDeviceGetCount, give_int(count, device_count, check_device(0)), count);
+}
+
+CUresult cuDeviceGet(CUdevice *device, int ordinal)
+{
+    DRIVER_CALL(cuDeviceGet, give_int(device, ordinal, check_device(ordinal)), device, ordinal);
+}
+
+CUresult cuDeviceGetName(char *name, int capacity, CUdevice device)
+{
+    DRIVER_CALL(cuDeviceGetName, give_name(name, capacity, device), name, capacity, device);
+}
+
+CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device)
+{
+    int answer =
+        attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? DEVICE_ARCHITECTURE / 10 : 0;
+    DRIVER_CALL(cuDeviceGetAttribute, give_int(value, answer, check_device(device)), value,
+                attribute, device);
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device)
+{
+    DRIVER_CALL(cuDevicePrimaryCtxRetain, retain(context, device), context, device);
+}
+
+CUresult cuDevicePrimaryCtxReset_v2(CUdevice device)
+{
+    DRIVER_CALL(cuDevicePrimaryCtxReset_v2, reset(device), device);
+}
+
+CUresult cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned flags)
+{
+    DRIVER_CALL(cuDevicePrimaryCtxSetFlags_v2, set_flags(device, flags), device, flags);
+}
+
+CUresult cuCtxGetCurrent(CUcontext *context)
+{
+    DRIVER_CALL(cuCtxGetCurrent, give_context(context, context_current()), context);
+}
+
+CUresult cuCtxSetCurrent(CUcontext context)
+{
+    DRIVER_CALL(cuCtxSetCurrent, give_context(&current, context), context);
+}
+
+CUresult cuProfilerStart(void)
+{
+    DRIVER_CALL_WITH(cuProfilerStart, NULL, NULL, CUDA_SUCCESS);
+}
+
+CUresult cuProfilerStop(void)
+{
+    DRIVER_CALL_WITH(cuProfilerStop, NULL, NULL, CUDA_SUCCESS);
+}

@@ -1,0 +1,116 @@
+/* Scenarios about processes: their children, and the ways in which they end. */
+#include <errno.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "double/scenarios/scenario.h"
+
+static void exec_steps(const char *count)
+{
+    CHECK(execl("/proc/self/exe", "scenario", "steps", count, (char *)NULL));
+}
+
+static void await_child(pid_t child)
+{
+    int status;
+    CHECK(waitpid(child, &status, 0) != child);
+    CHECK(status);
+}
+
+/* ends HOW: 5 kernels, and then abort, _exit, exec (of 3 more), exit, or a signal's number. */
+SCENARIO(ends)
+{
+    const char *how = arguments[0];
+    start_cuda();
+    run_steps(5);
+    if (strcmp(how, "abort") == 0)
+        abort();
+    if (strcmp(how, "_exit") == 0)
+        _exit(7);
+    if (strcmp(how, "exit") == 0)
+        exit(7);
+    if (strcmp(how, "exec") == 0)
+        exec_steps("3");
+    int number = (int)number_argument(0, SIGKILL);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* 2 kernels end, and a third is still running at exit. */
+SCENARIO(leaves_work)
+{
+    start_cuda();
+    run_steps(2);
+    LAUNCH(denoise_kernel, NULL, 60 * NS_PER_S);
+}
+
+/* 5 kernels, and then a synchronise that takes a minute. */
+SCENARIO(hangs)
+{
+    CHECK(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
+    start_cuda();
+    run_steps(5);
+    clock_sleep_ns(400 * NS_PER_MS);
+    LAUNCH(denoise_kernel, NULL, 60 * NS_PER_S);
+    make_file("hanging");
+    CHECK(cudaDeviceSynchronize());
+}
+
+/* 2 kernels; a child that fails to use CUDA and exits; a child that execs 3; 2 more. */
+SCENARIO(forks)
+{
+    start_cuda();
+    run_steps(2);
+    pid_t child = fork();
+    if (child == 0) {
+        void *memory;
+        exit(cudaMalloc(&memory, 1) != cudaErrorInitializationError);
+    }
+    await_child(child);
+    child = fork();
+    if (child == 0)
+        exec_steps("3");
+    await_child(child);
+    run_steps(2);
+}
+
+/* Forks before CUDA starts, so both may use it: the parent runs 2 kernels, the child 3. */
+SCENARIO(forks_early)
+{
+    pid_t child = fork();
+    start_cuda();
+    run_steps(child ? 2 : 3);
+    if (child)
+        await_child(child);
+}
+
+/* Fails if it has a child that it did not make, or if a pipe of its own is held open. */
+SCENARIO(childless)
+{
+    int ends[2];
+    char byte;
+    CHECK(pipe(ends));
+    start_cuda();
+    run_steps(1);
+    CHECK(waitpid(-1, NULL, WNOHANG) != -1 || errno != ECHILD);
+    close(ends[1]);
+    alarm(30);
+    CHECK(read(ends[0], &byte, 1));
+}
+
+static void *launch_for_ever(void *unused)
+{
+    run_steps(INT64_MAX);
+    return unused;
+}
+
+/* Exits while other threads are in CUDA calls. */
+SCENARIO(exits_busy)
+{
+    start_cuda();
+    run_steps(5);
+    for (int i = 0; i < 2; i++)
+        pthread_detach(start_thread(launch_for_ever, NULL));
+    clock_sleep_ns(20 * NS_PER_MS);
+}
