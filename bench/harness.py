@@ -182,9 +182,11 @@ def nsys_env(scratch: Path) -> Env:
     return {"LD_LIBRARY_PATH": f"{folder}:{os.environ.get('LD_LIBRARY_PATH', '')}".rstrip(":")}
 
 
-def nsys_command(stem: Path, command: Command, options: Sequence[str] = ()) -> Command:
-    """Traces CUDA alone, which is nsys at its cheapest."""
-    cheapest = ["-t", "cuda", "-s", "none", "--cpuctxsw=none"]
+def nsys_command(
+    stem: Path, command: Command, options: Sequence[str] = (), apis: str = "cuda"
+) -> Command:
+    """By default it traces CUDA alone, which is nsys at its cheapest."""
+    cheapest = ["-t", apis, "-s", "none", "--cpuctxsw=none"]
     return [find_nsys(), "profile", *cheapest, "-f", "true", "-o", stem, *options, *command]
 
 

@@ -4,6 +4,7 @@ CUDA_TARGETS += bench/programs/launches bench/cases/async_pool bench/cases/block
 	bench/cases/pageable_upload bench/cases/thrust_sort
 GPU_TARGETS += bench/programs/libfloor.so
 CLEANFILES += bench/programs/libfloor.so
+SCRIPT_TESTS += bench/selftest.sh
 EXTRA_DIST += bench/harness.py bench/overhead bench/intervals.py bench/tools.py bench/turns.py \
 	bench/programs/floor.c bench/programs/steps.py \
 	bench/diagnosis bench/catalogue.py bench/trials.py bench/cases/gate.py bench/cases/stopwatch.py \

@@ -11,7 +11,7 @@ SAMPLES = 4096
 
 class Spectra(torch.utils.data.Dataset):
     def __len__(self) -> int:
-        return 64 * 100
+        return 64 * 60
 
     def __getitem__(self, index: int) -> tuple[torch.Tensor, int]:
         label = index % 10
@@ -48,6 +48,7 @@ def main() -> None:
         logger=False,
         enable_checkpointing=False,
         enable_progress_bar=False,
+        enable_model_summary=False,
         # Else Lightning looks for a cluster, which starts MPI where mpi4py is installed.
         plugins=[LightningEnvironment()],
     )

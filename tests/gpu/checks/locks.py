@@ -9,6 +9,21 @@ from .suite import Workspace, add_test, percent, program, sample, script, source
 
 CONTENDERS = "tests/gpu/programs/contenders.cu"
 
+# Both give the launching threads' lock wait from the first launch to the last, and that span.
+OUR_WAIT = """
+    WITH launch AS (SELECT tid, start_ns FROM calls WHERE name LIKE '%Launch%'),
+         loop AS (SELECT min(start_ns) AS since, max(start_ns) AS until FROM launch)
+    SELECT total(duration_ns), (SELECT until - since FROM loop) FROM lock_waits, loop
+    WHERE start_ns BETWEEN since AND until AND tid IN (SELECT tid FROM launch)"""
+NSYS_WAIT = """
+    WITH launch AS (SELECT globalTid, start FROM CUPTI_ACTIVITY_KIND_RUNTIME
+                    WHERE nameId IN (SELECT id FROM StringIds WHERE value LIKE '%Launch%')),
+         loop AS (SELECT min(start) AS since, max(start) AS until FROM launch)
+    SELECT total("end" - start), (SELECT until - since FROM loop) FROM OSRT_API, loop
+    WHERE start BETWEEN since AND until AND globalTid IN (SELECT globalTid FROM launch)
+      AND nameId IN (SELECT id FROM StringIds
+                     WHERE value LIKE 'pthread%lock' AND value NOT LIKE '%unlock')"""
+
 
 def makes_call(text: str, name: str) -> bool:
     if "Launch" in name:
@@ -64,6 +79,22 @@ def test_malloc_stall(space: Workspace) -> None:
     expect_holders(space, "samples/malloc_stall.cu")
 
 
+def test_against_nsys(space: Workspace) -> None:
+    """The two runs differ in length, so each tool's wait is taken as a share of its own run."""
+    command = sample("malloc_stall", "--threads", "2", "--frames", "400")
+    space.record(command).checked()
+    ours = harness.query(space.trace, OUR_WAIT)[0]
+    stem = space.folder / "nsys"
+    profile = harness.nsys_command(stem, command, apis="cuda,osrt")
+    space.run("nsys", profile, harness.nsys_env(space.folder))
+    theirs = harness.query(harness.nsys_export(stem), NSYS_WAIT)[0]
+    our_share, their_share = percent(*ours), percent(*theirs)
+    space.expect(
+        90 <= percent(our_share, their_share) <= 110,
+        f"waited {our_share:.1f}% of the loop's time, under nsys {their_share:.1f}%",
+    )
+
+
 def test_data_loader(space: Workspace) -> None:
     space.record(script("pinned_loader.py", "torch")).checked()
     rows = harness.query(
@@ -82,6 +113,7 @@ def test_data_loader(space: Workspace) -> None:
 
 add_test("data-loader", test_data_loader)
 add_test("locks-malloc_stall", test_malloc_stall, alone=True)
+add_test("nsys-lock-time", test_against_nsys, alone=True)
 for control in ("sleep", "kernels"):
     add_test(f"locks-control-{control}", partial(test_control, control), alone=True)
 for allocator in ("device", "busy-free", "pinned"):

@@ -36,7 +36,8 @@ class Workspace:
         return self.run("record", harness.record_command(self.trace, command, options), env)
 
     def count(self, rows: str, *parameters: object) -> int:
-        return harness.scalar(self.trace, f"SELECT count(*) FROM {rows}", *parameters)
+        count: int = harness.scalar(self.trace, f"SELECT count(*) FROM {rows}", *parameters)
+        return count
 
     def kernels(self, name: str = "") -> int:
         return self.count("gpu_ops WHERE kind = 'kernel' AND name LIKE ?", f"%{name}%")

@@ -1,0 +1,85 @@
+# shellcheck shell=bash
+# The judgement of the benchmarks and of scripts/record-samples, which needs no GPU: each is given
+# a stand-in for cuwhy whose answers are known.
+# shellcheck source=tests/lib.sh
+. "${CUWHY_TEST_SOURCE:?run this through make check}/tests/lib.sh"
+export PYTHONDONTWRITEBYTECODE=1
+
+# A kept case whose fix saved 100 ms, and whose reports hold the given findings.
+keep_case() {
+    mkdir -p bin kept
+    # shellcheck disable=SC2016
+    printf '#!/bin/sh\ncat "$3"\n' >bin/cuwhy
+    chmod +x bin/cuwhy
+    echo '{"gpu": "G", "runs": [
+        {"form": "slow", "traced": false, "stdout": "", "timings": {"steady_ms": 150}},
+        {"form": "fixed", "traced": false, "stdout": "", "timings": {"steady_ms": 50}},
+        {"form": "slow", "traced": true, "stdout": "", "timings": {"steady_ms": 900}}]}' \
+        >kept/async_pool.json
+    echo "{\"verdict\": \"host-bound\", \"findings\": [$1]}" >kept/async_pool.slow.sqlite
+    echo "{\"verdict\": \"gpu-bound\", \"findings\": [$2]}" >kept/async_pool.fixed.sqlite
+}
+
+# finding RANK RULE SAVING-MS
+finding() {
+    echo "{\"rank\": $1, \"rule\": \"$2\", \"phase\": \"steady\", \"predicted_saving_ns\": ${3}e6}"
+}
+
+expect_score() {
+    CUWHY_TEST_BUILD=$PWD expect_status "$1" "$source_root/bench/diagnosis" --score kept
+    expect_match out "$2"
+}
+
+test_right_cause_and_close_saving_pass() {
+    keep_case "$(finding 1 pool-trim 90), $(finding 2 host-gap 40)" ''
+    expect_score 0 '90 \| 100 \| -10% \| right'
+}
+
+test_distant_saving_fails() {
+    keep_case "$(finding 1 pool-trim 125)" ''
+    expect_score 1 'within 20%: 0 of 1'
+}
+
+test_right_cause_in_second_place_fails() {
+    keep_case "$(finding 2 pool-trim 90), $(finding 1 host-gap 95)" ''
+    expect_score 1 'miss: wanted pool-trim'
+}
+
+test_finding_that_outlives_its_fix_fails() {
+    keep_case "$(finding 1 pool-trim 90)" "$(finding 1 pool-trim 5)"
+    expect_score 1 'the fixed form still has pool-trim'
+}
+
+test_interval_ignores_slow_rounds_but_not_lucky_workers() {
+    PYTHONPATH=$source_root/bench expect_status 0 python3 -c '
+from intervals import added
+bare = [[100, 500, 100]] * 3
+print(added([[110, 510, 110]] * 3, bare))
+print(added([[101, 501, 101], [110, 510, 110], [130, 530, 130]], bare))'
+    expect_match out 'value=10, low=10, high=10\)'
+    expect_match out 'value=10, low=1, high=30\)'
+}
+
+# Remakes the sample traces from recordings that hold the string $2.
+expect_recording() {
+    mkdir -p bin samples
+    touch samples/{malloc_stall,slow_first_call,tiny_kernels,managed_vs_device,frame_loop}
+    cat "$source_root"/src/store/{schema,views}.sql | sqlite3 made.sqlite
+    sqlite3 made.sqlite "INSERT INTO op(id) VALUES (1); INSERT INTO name VALUES (1, '$2')"
+    printf '#!/bin/sh\ncp "%s" "$%s"\n' "$PWD/made.sqlite" 4 >bin/cuwhy
+    chmod +x bin/cuwhy
+    expect_status "$1" "$source_root/scripts/record-samples" . -o traces
+}
+
+test_private_folders_are_cut_from_a_sample_trace() {
+    expect_recording 0 "$PWD/lib/libcuwhy.so:/usr/lib/libc.so.6"
+    expect_sql traces/frame_loop.sqlite 'SELECT text FROM name' ./libcuwhy.so:/usr/lib/libc.so.6
+}
+
+test_sample_trace_that_names_the_host_is_refused() {
+    expect_recording 1 "on $(uname -n)"
+    expect_match err 'names this host'
+    expect_equal "$(ls traces)" ''
+}
+
+run_tests
