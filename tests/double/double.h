@@ -91,7 +91,7 @@ struct tool {
     void (*episode)(const struct episode *episode);
 };
 
-/* libcuda's one private export, `double_driver`. */
+/* libcuda's one private export. */
 struct driver_port {
     _Atomic(const struct tool *) tool;
     atomic_bool initialised;
@@ -101,7 +101,7 @@ struct driver_port {
     bool (*stream_id)(CUcontext context, CUstream stream, uint32_t *id);
     void (*host_touch)(const void *managed); /* stands in for a page fault on the CPU */
 };
-EXPORT extern struct driver_port double_driver;
+EXPORT struct driver_port *double_port(void);
 
 /* Kernels take these two arguments, and do nothing but take time and touch `managed`. */
 enum {

@@ -58,7 +58,8 @@ static void find_driver(void)
     static const struct tool tool = {on_api, on_resource, record_device, record_work,
                                      record_episode};
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-    port = driver ? dlsym(driver, "double_driver") : NULL;
+    __typeof__(double_port) *find_port = driver ? dlsym(driver, "double_port") : NULL;
+    port = find_port ? find_port() : NULL;
     if (port)
         port->tool = &tool;
 }

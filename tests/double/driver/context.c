@@ -46,9 +46,9 @@ static void start_driver(void)
     choose_devices();
     if (device_count == 0)
         return;
-    double_driver.initialised = true;
-    if (double_driver.tool)
-        announce_devices(double_driver.tool);
+    port.initialised = true;
+    if (port.tool)
+        announce_devices(port.tool);
     tool_resource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL, NULL);
 }
 
@@ -68,8 +68,7 @@ CUcontext context_current(void)
 
 CUresult context_missing(void)
 {
-    return double_driver.initialised && !forked ? CUDA_ERROR_INVALID_CONTEXT
-                                                : CUDA_ERROR_NOT_INITIALIZED;
+    return port.initialised && !forked ? CUDA_ERROR_INVALID_CONTEXT : CUDA_ERROR_NOT_INITIALIZED;
 }
 
 bool context_device(CUcontext context, uint32_t *device)
@@ -85,7 +84,7 @@ bool context_device(CUcontext context, uint32_t *device)
 
 static CUresult check_device(CUdevice device)
 {
-    if (!double_driver.initialised || forked)
+    if (!port.initialised || forked)
         return CUDA_ERROR_NOT_INITIALIZED;
     return device >= 0 && device < device_count ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }

@@ -49,6 +49,7 @@ struct CUfunc_st {
     DRIVER_CALL_WITH(function, &params, NULL, work)
 
 /* tool.c */
+extern struct driver_port port;
 void api_enter(struct api_call *call);
 int api_leave(struct api_call *call, int result);
 void tool_inject(void);

@@ -3,7 +3,7 @@
 
 #include "double/driver/driver.h"
 
-struct driver_port double_driver = {
+struct driver_port port = {
     .enter = api_enter,
     .leave = api_leave,
     .context_device = context_device,
@@ -15,6 +15,11 @@ static _Atomic uint32_t last_correlation;
 static _Thread_local uint32_t correlation;
 static _Thread_local int depth;
 static _Thread_local bool in_tool;
+
+struct driver_port *double_port(void)
+{
+    return &port;
+}
 
 void tool_inject(void)
 {
@@ -35,7 +40,7 @@ static void notify(struct api_call *call, CUpti_ApiCallbackSite site)
 {
     CUcontext context = context_current();
     in_tool = true;
-    double_driver.tool->api(call, site, context, context ? context->uid : 0);
+    port.tool->api(call, site, context, context ? context->uid : 0);
     in_tool = false;
 }
 
@@ -44,7 +49,7 @@ void api_enter(struct api_call *call)
 {
     if (in_tool && strcmp(call->name, "cuDriverGetVersion") != 0)
         misuse("the tool made a CUDA call of its own: ", call->name);
-    if (in_tool || !double_driver.tool)
+    if (in_tool || !port.tool)
         return;
     if (depth++ == 0) {
         do
@@ -68,29 +73,29 @@ int api_leave(struct api_call *call, int result)
 
 void tool_resource(CUpti_CallbackIdResource id, CUcontext context, CUstream stream)
 {
-    if (!double_driver.tool)
+    if (!port.tool)
         return;
     CUpti_ModuleResourceData module = {.moduleId = 1};
     CUpti_ResourceData data = {.context = context, .resourceHandle.stream = stream};
     if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED)
         data.resourceDescriptor = &module;
     in_tool = true;
-    double_driver.tool->resource(id, id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED ? NULL : &data);
+    port.tool->resource(id, id == CUPTI_CBID_RESOURCE_CU_INIT_FINISHED ? NULL : &data);
     in_tool = false;
 }
 
 void tool_work(struct work work)
 {
     work.correlation = correlation;
-    if (double_driver.tool)
-        double_driver.tool->work(&work);
+    if (port.tool)
+        port.tool->work(&work);
 }
 
 void tool_episode(struct episode episode)
 {
     episode.correlation = correlation;
-    if (double_driver.tool)
-        double_driver.tool->episode(&episode);
+    if (port.tool)
+        port.tool->episode(&episode);
 }
 
 void tool_overhead(int kind, int64_t start_ns)

@@ -11,8 +11,8 @@
                             .name = #function,                                                     \
                             .params = (params_pointer),                                            \
                             .symbol = (symbol_name)};                                              \
-    double_driver.enter(&call);                                                                    \
-    return double_driver.leave(&call, start_result ? (int)start_result : (int)(work))
+    double_port()->enter(&call);                                                                   \
+    return double_port()->leave(&call, start_result ? (int)start_result : (int)(work))
 #define RUNTIME_CALL(function, version, work, ...)                                                 \
     function##_##version##_params params = {__VA_ARGS__};                                          \
     RUNTIME_CALL_WITH(function, version, &params, NULL, work)

@@ -123,7 +123,7 @@ SCENARIO(managed)
     void *memory;
     CHECK(cudaMallocManaged(&memory, 65536, cudaMemAttachGlobal));
     for (int i = 0; i < 5; i++) {
-        double_driver.host_touch(memory);
+        double_port()->host_touch(memory);
         LAUNCH_TOUCHING(step_kernel, NULL, 50 * NS_PER_US, memory);
         CHECK(cudaDeviceSynchronize());
     }
