@@ -27,12 +27,15 @@ endif
 
 # Machine code for each generation that this nvcc knows, and PTX for later ones. Making them all
 # from the oldest's PTX runs the slow half of the compiler once. `make CUDA_ARCHS=90` is quicker.
-CUDA_ARCHS = $(foreach arch,70 75 80 90 100 120, \
-	$(patsubst sm_%,%,$(filter sm_$(arch),$(NVCC_KNOWN_CODES))))
+CUDA_ARCHS = $(NVCC_KNOWN_ARCHS)
 NVCC_KNOWN_CODES = $(shell $(NVCC) --list-gpu-code)
+NVCC_KNOWN_ARCHS = $(foreach arch,70 75 80 90 100 120, \
+	$(patsubst sm_%,%,$(filter sm_$(arch),$(NVCC_KNOWN_CODES))))
 NVCC_PTX = compute_$(firstword $(CUDA_ARCHS))
-NVCC_PTX_ONLY = -gencode arch=$(NVCC_PTX),code=$(NVCC_PTX)
-NVCC_GENCODE = $(NVCC_PTX_ONLY) $(addprefix -gencode=arch=$(NVCC_PTX)$(COMMA)code=sm_,$(CUDA_ARCHS))
+NVCC_GENCODE = $(addprefix -gencode=arch=$(NVCC_PTX)$(COMMA)code=,$(NVCC_PTX) $(CUDA_ARCHS:%=sm_%))
+# What a program built long ago holds.
+NVCC_OLD_PTX = compute_$(firstword $(NVCC_KNOWN_ARCHS))
+NVCC_PTX_ONLY = -gencode=arch=$(NVCC_OLD_PTX),code=$(NVCC_OLD_PTX)
 COMMA = ,
 
 # The prefix maps make traces say samples/NAME.cu, wherever the tree was built.
