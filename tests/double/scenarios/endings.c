@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "double/scenarios/scenario.h"
+#include "gpu/programs/journal.h"
 
 static void exec_steps(const char *count)
 {
@@ -113,4 +114,23 @@ SCENARIO(exits_busy)
     for (int i = 0; i < 2; i++)
         pthread_detach(start_thread(launch_for_ever, NULL));
     clock_sleep_ns(20 * NS_PER_MS);
+}
+
+static void launch_step(unsigned duration_us)
+{
+    LAUNCH(step_kernel, NULL, duration_us * NS_PER_US);
+}
+
+static void synchronise(void)
+{
+    CHECK(cudaStreamSynchronize(NULL));
+}
+
+/* journal FILE */
+SCENARIO(journal)
+{
+    volatile struct journal *account = journal_open(arguments[0]);
+    CHECK(cudaSetDeviceFlags(cudaDeviceScheduleBlockingSync));
+    start_cuda();
+    journal_run(account, launch_step, synchronise);
 }
