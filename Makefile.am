@@ -33,6 +33,7 @@ libcore_la_LIBADD = libbase.la $(SQLITE_LIBS) $(ZLIB_LIBS) $(LIBDW_LIBS) $(MICRO
 include src/base/local.mk
 include src/store/local.mk
 include src/render/local.mk
+include src/analyse/summary.mk
 include src/collect/symbols.mk
 include src/tracer/stack.mk
 include src/cuda/driver.mk
@@ -44,6 +45,7 @@ include src/cli/local.mk
 include tests/local.mk
 include tests/pool/local.mk
 include tests/double/local.mk
+include tests/summary/local.mk
 include tests/stacks/local.mk
 include samples/local.mk
 include tests/gpu/local.mk

@@ -1,0 +1,71 @@
+/* cuwhy sql */
+#include "cli/input.h"
+#include "render/table_query.h"
+#include "store/user_query.h"
+
+struct request {
+    struct trace_filter filter;
+    bool json, csv;
+};
+
+static int parse(int argc, char **argv, struct request *request)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},
+        {"csv", no_argument, NULL, 'c'},
+        INPUT_OPTIONS,
+        {0},
+    };
+    for (int option; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;) {
+        request->json |= option == 'j';
+        request->csv |= option == 'c';
+        int status = option == 'j' || option == 'c'
+                         ? KEEP_PARSING
+                         : input_option(&command_sql, option, argv, &request->filter);
+        if (status != KEEP_PARSING)
+            return status;
+    }
+    if (request->json && request->csv)
+        return cli_usage(&command_sql, "give only one of --json and --csv");
+    return argc - optind >= 2 ? KEEP_PARSING : cli_usage(&command_sql, "give a trace and a query");
+}
+
+static bool answer(struct trace *trace, const char *query, const struct request *request,
+                   struct error *error)
+{
+    sqlite3_stmt *rows = user_query_prepare(trace, query, error);
+    if (!rows)
+        return false;
+    if (trace->state != TRACE_COMPLETE)
+        cli_say("%s is incomplete: its latest events are missing", trace->path);
+    if (request->json)
+        query_print_json(stdout, rows, trace->state == TRACE_COMPLETE);
+    else if (request->csv)
+        query_print_csv(stdout, rows);
+    else
+        query_print_text(stdout, rows);
+    return user_query_finish(trace, rows, error);
+}
+
+static int run(int argc, char **argv)
+{
+    struct request request = {.filter = TRACE_FILTER_ALL};
+    int status = parse(argc, argv, &request);
+    if (status != KEEP_PARSING)
+        return status;
+    struct error error;
+    struct trace *trace = input_open(argv + optind, argc - optind - 1, &request.filter, &error);
+    bool ok = trace && answer(trace, argv[argc - 1], &request, &error);
+    trace_close(trace);
+    return ok ? EXIT_OK : cli_fail(&error);
+}
+
+const struct command command_sql = {
+    "sql",
+    "FILE... QUERY [--json | --csv] [options]",
+    "ask a trace a question in SQL",
+    "Runs one statement that only reads. Several files are read as one. To list the views:\n"
+    "  cuwhy sql FILE \"SELECT name FROM sqlite_master WHERE type = 'view'\"\n\n"
+    "  --json, --csv            for programs; CSV has a header line\n" INPUT_OPTIONS_HELP,
+    run,
+};

@@ -1,0 +1,12 @@
+/* SQL that the user wrote: one statement, which only reads, and sees the trace under its filter. */
+#ifndef CUWHY_STORE_USER_QUERY_H
+#define CUWHY_STORE_USER_QUERY_H
+
+#include "store/trace.h"
+
+/* Once for each trace: its connection stays restricted. */
+sqlite3_stmt *user_query_prepare(struct trace *trace, const char *sql, struct error *error);
+/* Finalizes the statement, and reports any failure of its steps. */
+bool user_query_finish(const struct trace *trace, sqlite3_stmt *statement, struct error *error);
+
+#endif
