@@ -25,7 +25,7 @@ const char *const memory_kind_names[] = {"unknown", "pageable", "pinned", "devic
 
 const char *const span_kind_names[] = {
     "tracer",        "driver-start", "context-create", "module-load",
-    "function-load", "queue-full",   "off-cpu",
+    "function-load", "queue-full",   "off-cpu",        "asleep",
 };
 
 const char *const jit_operation_names[] = {"compile", "cache-load", "cache-store"};
@@ -39,6 +39,6 @@ const char *const lock_mode_names[] = {"mutex", "read", "write"};
 const char *const range_kind_names[] = {"pushed", "started", "mark"};
 
 const char *const sample_kind_names[] = {
-    "sm-clock-mhz", "memory-clock-mhz", "throttle-reasons", "power-state",
-    "pool-hits",    "pool-misses",      "pool-live-bytes",  "pool-reserved-bytes",
+    "sm-clock-mhz", "memory-clock-mhz", "throttle-reasons",    "power-state", "pool-hits",
+    "pool-misses",  "pool-live-bytes",  "pool-reserved-bytes", "cpu-ns",
 };

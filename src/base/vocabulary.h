@@ -115,6 +115,7 @@ enum span_kind {
     SPAN_FUNCTION_LOAD, /* lazy loading of one kernel */
     SPAN_QUEUE_FULL,
     SPAN_OFF_CPU, /* runnable but not running, for `amount_ns` somewhere inside the span */
+    SPAN_ASLEEP,  /* between calls: blocked or sleeping, for `amount_ns` inside the span */
     SPAN_KIND_COUNT,
 };
 
@@ -157,6 +158,7 @@ enum sample_kind {
     SAMPLE_POOL_MISSES,
     SAMPLE_POOL_LIVE_BYTES,
     SAMPLE_POOL_RESERVED_BYTES,
+    SAMPLE_CPU_NS, /* used so far by a process and its live descendants */
     SAMPLE_KIND_COUNT,
 };
 

@@ -107,7 +107,7 @@ LEFT JOIN (SELECT op_id, min(budget.id) AS sync_call_id, wakeup + descheduled AS
 
 CREATE VIEW spans AS
 SELECT t.process_id, t.tid, NULLIF(s.call_id, 0) AS call_id, w.text AS kind, s.start_ns,
-       s.duration_ns, CASE WHEN s.kind = 6 THEN s.amount_ns END AS off_cpu_ns, n.text AS module,
+       s.duration_ns, CASE WHEN s.kind IN (6, 7) THEN s.amount_ns END AS off_cpu_ns, n.text AS module,
        a.text AS targets
 FROM span s LEFT JOIN thread t ON t.id = s.thread_id
 LEFT JOIN word w ON w.list = 'span' AND w.number = s.kind
