@@ -14,11 +14,12 @@
 static int (*unwind)(void **addresses, int capacity);
 static struct address_range interpreter;
 
-/* libunwind is ten times as fast as glibc. It stays local, or it would take over the program's C++
- * exceptions. */
+/* libunwind is far faster than glibc. It stays local, or it would take over the program's C++
+ * exceptions. It locks a mutex in a thread's last moment, which crashes ThreadSanitizer. */
 static void choose_unwinder(void)
 {
-    void *library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
+    bool is_sanitized = dlsym(RTLD_DEFAULT, "__tsan_init") != NULL;
+    void *library = is_sanitized ? NULL : dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
     unwind = library ? dlsym(library, "unw_backtrace") : NULL;
     if (!unwind)
         unwind = backtrace;
@@ -50,7 +51,7 @@ static bool reaches_interpreter(void *const *addresses, size_t count)
     return false;
 }
 
-/* Not inlined, so that the unwinder's first frames are known to be ours. */
+/* Not inlined, so that its return address shows where the caller's frames begin. */
 __attribute__((noinline)) uint64_t stack_capture(struct stack *stack)
 {
     int saved_errno = errno;
