@@ -53,9 +53,6 @@ static const char generated_symbols[] =
     "_ZN6cudart* *__sti____cudaRegisterAll* *__nv_cudaEntityRegisterCallback* "
     "*__nv_init_managed_rt*";
 
-/* The C functions, and the templates and inline overloads of cuda_runtime.h. */
-static const char runtime_symbols[] = "cuda[A-Z]* _ZL[0-9][0-9]cuda[A-Z]* _ZL[0-9]cuda[A-Z]*";
-
 static bool matches(const char *text, const char *patterns)
 {
     char pattern[64];
@@ -101,9 +98,16 @@ enum origin origin_of_module(const char *path)
     return matches(path, package_modules) || is_conda_file(path) ? ORIGIN_PACKAGE : ORIGIN_USER;
 }
 
+/* The runtime's C functions, and the static overloads and templates of cuda_runtime.h. */
 static bool is_runtime_symbol(const char *symbol)
 {
-    return matches(symbol, runtime_symbols);
+    if (!starts_with(symbol, "_Z"))
+        return matches(symbol, "cuda[A-Z]*");
+    bool is_static = symbol[2] == 'L';
+    char *name;
+    size_t length = strtoul(symbol + 2 + is_static, &name, 10);
+    return length <= strlen(name) && (is_static || name[length] == 'I') &&
+           matches(name, "cuda[A-Z]*");
 }
 
 static bool is_standard_symbol(const char *symbol)

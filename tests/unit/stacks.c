@@ -156,6 +156,9 @@ TEST(origins_follow_paths_and_names)
     assert_int_equal(origin_of_module("/src/build/lib/libcudafilters.so"), ORIGIN_USER);
 
     assert_int_equal(origin_of_native_frame(ORIGIN_USER, "cudaMalloc", NULL), ORIGIN_CUDA);
+    assert_int_equal(origin_of_native_frame(ORIGIN_USER, "_Z16cudaLaunchKernelIcEv", NULL),
+                     ORIGIN_CUDA);
+    assert_int_equal(origin_of_native_frame(ORIGIN_USER, "_Z8cudaStepv", NULL), ORIGIN_USER);
     assert_int_equal(origin_of_native_frame(ORIGIN_USER, "cudaStep", "/src/a.c"), ORIGIN_USER);
     assert_int_equal(origin_of_native_frame(ORIGIN_USER, "main", "/src/thrust/a.cu"), ORIGIN_USER);
     assert_int_equal(origin_of_native_frame(ORIGIN_USER, "_ZNKSt6vectorIiE4sizeEv", NULL),
