@@ -1,0 +1,107 @@
+#include "cuda/find_cupti.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/util.h"
+
+#define OLDEST_MAJOR 12
+#define NEWEST_KNOWN_MAJOR 13
+
+struct search {
+    const char *prefix;
+    char *path;
+};
+
+static int match_module(struct dl_phdr_info *module, size_t size, void *context)
+{
+    (void)size;
+    struct search *search = context;
+    if (!starts_with(path_base(module->dlpi_name), search->prefix))
+        return 0;
+    snprintf(search->path, PATH_MAX, "%s", module->dlpi_name);
+    return 1;
+}
+
+static bool find_loaded(const char *prefix, char path[PATH_MAX])
+{
+    return dl_iterate_phdr(match_module, &(struct search){prefix, path});
+}
+
+int loaded_driver_version(void)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    if (!driver)
+        return 0;
+    int (*get_version)(int *) = (int (*)(int *))dlsym(driver, "cuDriverGetVersion");
+    int version = 0;
+    if (get_version && get_version(&version) != 0)
+        version = 0;
+    dlclose(driver);
+    return version;
+}
+
+static bool load(const char *path, struct cupti_library *library)
+{
+    struct link_map *map;
+    library->handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL | RTLD_NODELETE);
+    if (library->handle && dlinfo(library->handle, RTLD_DI_LINKMAP, &map) == 0)
+        snprintf(library->path, sizeof library->path, "%s", map->l_name);
+    return library->handle;
+}
+
+static bool load_under(const char *root, const char *soname, struct cupti_library *library)
+{
+    /* The last is where pip's CUDA 12 packages keep it, seen from the runtime's folder. */
+    static const char *const folders[] = {".", "lib64", "lib", "extras/CUPTI/lib64",
+                                          "../../cuda_cupti/lib"};
+    for (size_t i = 0; root && *root && i < COUNT_OF(folders); i++) {
+        char path[PATH_MAX];
+        if (snprintf(path, sizeof path, "%s/%s/%s", root, folders[i], soname) < PATH_MAX &&
+            load(path, library))
+            return true;
+    }
+    return false;
+}
+
+static bool load_major(int major, struct cupti_library *library)
+{
+    char soname[32], versioned_root[32], runtime_folder[PATH_MAX] = "";
+    snprintf(soname, sizeof soname, "libcupti.so.%d", major);
+    snprintf(versioned_root, sizeof versioned_root, "/usr/local/cuda-%d", major);
+    if (find_loaded("libcudart", runtime_folder))
+        runtime_folder[path_base(runtime_folder) - runtime_folder] = '\0';
+    if (load_under(runtime_folder, soname, library) || load(soname, library))
+        return true;
+    const char *const roots[] = {getenv("CUDA_HOME"), getenv("CUDA_PATH"), getenv("CONDA_PREFIX"),
+                                 "/usr/local/cuda",   versioned_root,      "/opt/cuda",
+                                 BUILD_CUDA_ROOT};
+    for (size_t i = 0; i < COUNT_OF(roots); i++)
+        if (load_under(roots[i], soname, library))
+            return true;
+    return false;
+}
+
+bool cupti_find(const char *chosen, int driver_version, struct cupti_library *library,
+                struct error *error)
+{
+    char path[PATH_MAX];
+    library->was_loaded = find_loaded("libcupti", path) && load(path, library);
+    if (library->was_loaded)
+        return true;
+    if (chosen)
+        return load(chosen, library) || FAIL(error, "cannot load CUPTI: %s", dlerror());
+    int newest = driver_version ? driver_version / 1000 : NEWEST_KNOWN_MAJOR;
+    if (newest < OLDEST_MAJOR)
+        return FAIL(error, "the driver supports only CUDA %d, and cuwhy needs %d or later", newest,
+                    OLDEST_MAJOR);
+    for (int major = newest; major >= OLDEST_MAJOR; major--)
+        if (load_major(major, library))
+            return true;
+    return FAIL(error,
+                "cannot find CUPTI (libcupti.so.%d): install the CUDA toolkit's cuda-cupti "
+                "package, or set CUWHY_CUPTI to the library",
+                newest);
+}

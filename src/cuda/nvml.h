@@ -1,0 +1,28 @@
+/* The few functions of NVML that cuwhy reads. They are declared here because nvml.h is not part of
+ * every toolkit, and their ABI is frozen. Each returns 0 on success. */
+#ifndef CUWHY_CUDA_NVML_H
+#define CUWHY_CUDA_NVML_H
+
+#include "base/error.h"
+
+enum nvml_clock {
+    NVML_CLOCK_OF_SM = 1,
+    NVML_CLOCK_OF_MEMORY = 2,
+};
+
+struct nvml {
+    int (*shutdown)(void);
+    int (*driver_version)(char *version, unsigned length);
+    int (*device_by_uuid)(const char *uuid, void **device);
+    int (*clock_mhz)(void *device, enum nvml_clock clock, unsigned *mhz);
+    int (*max_clock_mhz)(void *device, enum nvml_clock clock, unsigned *mhz);
+    int (*throttle_reasons)(void *device, unsigned long long *reasons);
+    int (*power_state)(void *device, int *state);
+    int (*persistence_mode)(void *device, int *enabled);
+};
+
+/* Loads and starts NVML. That wakes the GPU's kernel driver, which would hide a slow start-up from
+ * the program: call it only once the program has a context. */
+bool nvml_start(struct nvml *nvml, struct error *error);
+
+#endif

@@ -1,0 +1,145 @@
+/* The memory that a traced process shares with its collector: one file for each program image, in
+ * the recording's folder, beside the recording's control page.
+ *
+ * Threads take chunks from a common stock and append records to them; the collector gives a chunk
+ * back once its rows are committed to the trace. So the file always holds whatever the trace does
+ * not, and either side may be killed at any instruction.
+ *
+ * Each thread has two lanes. The collector looks at the evidence lanes first, then at the threads'
+ * calls in progress, then at the call lanes. Whatever call a piece of evidence refers to had begun
+ * by then, so it is found in one of the later two. */
+#ifndef CUWHY_SPOOL_LAYOUT_H
+#define CUWHY_SPOOL_LAYOUT_H
+
+#include <stdatomic.h>
+#include <stddef.h>
+
+#include "spool/records.h"
+
+#define SPOOL_MAGIC UINT64_C(0x6c6f6f7073797763) /* "cwyspool" */
+/* Raise it with any change to this file, records.h or stack_record.h. */
+#define SPOOL_VERSION 1
+
+#define SPOOL_CHUNK_BYTES 32768
+#define SPOOL_CHUNKS 1024
+#define SPOOL_THREADS 1024
+
+/* ThreadSanitizer has no fences, and never sees the other process that they are for. */
+#ifdef __SANITIZE_THREAD__
+#define SPOOL_FENCE(order) atomic_signal_fence(order)
+#else
+#define SPOOL_FENCE(order) atomic_thread_fence(order)
+#endif
+
+enum lane_kind {
+    LANE_CALLS,
+    LANE_EVIDENCE,
+};
+
+enum chunk_state {
+    CHUNK_UNRESERVED, /* has no memory behind it yet: touching it could raise SIGBUS */
+    CHUNK_FREE,
+    CHUNK_CLAIMED, /* being reserved or labelled */
+    CHUNK_OPEN,
+    CHUNK_FULL,
+};
+
+struct chunk {
+    _Alignas(64) _Atomic uint32_t state;
+    _Atomic uint32_t committed; /* bytes of whole records */
+    uint32_t lane;
+    uint32_t thread;
+    uint64_t sequence; /* rises through the process, so it orders each lane's chunks */
+};
+
+/* What a thread is in now. Each half is valid while its version is odd and unchanged. */
+struct thread_slot {
+    _Alignas(64) _Atomic uint32_t thread; /* 0 if free */
+    _Atomic uint32_t call_version, wait_version;
+    struct call_record call;
+    struct wait_record wait;
+};
+
+enum spool_loss {
+    LOSS_CALLS,
+    LOSS_GPU_OPS,
+    LOSS_OTHER_RECORDS,
+    LOSS_CUPTI_RECORDS,
+    LOSS_NO_TIMESTAMP,
+    LOSS_THREADS,
+    LOSS_TEXT_CUT,
+    LOSS_COUNT,
+};
+
+enum process_state {
+    PROCESS_RUNNING,
+    PROCESS_DETACHED, /* the capture has ended, and the program runs on */
+    PROCESS_EXITED,
+};
+
+enum process_flag {
+    PROCESS_TRACES_GPU = 1 << 0,
+    PROCESS_WATCHES_LOCKS = 1 << 1,
+    PROCESS_IS_LIGHT = 1 << 2,
+};
+
+struct spool_header {
+    uint64_t magic;
+    uint32_t version;
+    int32_t pid, parent_pid, rank;
+    int64_t start_ns;
+    char host[256];
+    char command[4096];
+
+    _Atomic uint32_t flags;
+    _Atomic uint32_t state;
+    _Atomic uint32_t collected; /* by the collector: the process may exit */
+    _Atomic uint32_t slots_used;
+    _Atomic int64_t alive_ns;     /* the last sign of life */
+    _Atomic int64_t delivered_ns; /* CUPTI has handed over every record made before this */
+    _Atomic uint64_t next_sequence;
+    _Atomic uint64_t losses[LOSS_COUNT];
+
+    struct chunk chunks[SPOOL_CHUNKS];
+    struct thread_slot slots[SPOOL_THREADS];
+};
+
+/* A multiple of any page size. */
+#define SPOOL_HEADER_BYTES ((sizeof(struct spool_header) + 65535) & ~(size_t)65535)
+#define SPOOL_FILE_BYTES (SPOOL_HEADER_BYTES + (size_t)SPOOL_CHUNKS * SPOOL_CHUNK_BYTES)
+
+static inline char *spool_chunk_data(struct spool_header *header, size_t index)
+{
+    return (char *)header + SPOOL_HEADER_BYTES + index * SPOOL_CHUNK_BYTES;
+}
+
+/* It only ever moves down this list. */
+enum capture_state {
+    CAPTURE_DORMANT,
+    CAPTURE_ON,
+    CAPTURE_ENDED,
+};
+
+/* One for a recording: how the collector, the traced processes and `cuwhy ctl` steer it. */
+struct spool_control {
+    uint64_t magic;
+    uint32_t version;
+    _Atomic uint32_t capture;
+    int64_t origin_ns; /* the trace's time 0 */
+    _Atomic int64_t heartbeat_ns;
+    _Atomic uint32_t refusals;     /* processes that said why they could not be traced */
+    _Atomic uint32_t write_failed; /* and that ended the capture */
+    _Atomic uint32_t snapshots_asked, snapshots_done;
+    char trace_id[36];
+    char output[4096];
+    char snapshot[4096]; /* the last one's path, or "" if it failed */
+};
+
+static inline void capture_advance(struct spool_control *control, enum capture_state state)
+{
+    uint32_t seen = atomic_load(&control->capture);
+    while (seen < state && !atomic_compare_exchange_weak(&control->capture, &seen, state))
+        continue;
+}
+
+#endif

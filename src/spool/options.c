@@ -1,0 +1,97 @@
+#include "spool/options.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/units.h"
+#include "base/util.h"
+
+#define DEFAULT_MAX_BYTES (INT64_C(8) << 30)
+
+const char *const stack_choice_names[] = {"default", "all", "none"};
+
+#define AT(field) offsetof(struct options, field)
+
+const struct option_info option_table[] = {
+    {"output", "CUWHY_OUTPUT", OPTION_TYPE_TEXT, AT(output)},
+    {"force", "CUWHY_FORCE", OPTION_TYPE_SWITCH, AT(force)},
+    {"all-calls", "CUWHY_ALL_CALLS", OPTION_TYPE_SWITCH, AT(all_calls)},
+    {"graph-nodes", "CUWHY_GRAPH_NODES", OPTION_TYPE_SWITCH, AT(graph_nodes)},
+    {"no-locks", "CUWHY_NO_LOCKS", OPTION_TYPE_SWITCH, AT(no_locks)},
+    {"stacks", "CUWHY_STACKS", OPTION_TYPE_STACKS, AT(stacks)},
+    {"own", "CUWHY_OWN", OPTION_TYPE_TEXT, AT(own)},
+    {"cold-jit", "CUWHY_COLD_JIT", OPTION_TYPE_SWITCH, AT(cold_jit)},
+    {"cupti", "CUWHY_CUPTI", OPTION_TYPE_TEXT, AT(cupti)},
+    {"light", "CUWHY_LIGHT", OPTION_TYPE_SWITCH, AT(light)},
+    {"delay", "CUWHY_DELAY", OPTION_TYPE_DURATION, AT(delay_ns)},
+    {"duration", "CUWHY_DURATION", OPTION_TYPE_DURATION, AT(duration_ns)},
+    {"range", "CUWHY_RANGE", OPTION_TYPE_TEXT, AT(range)},
+    {"profiler-api", "CUWHY_PROFILER_API", OPTION_TYPE_SWITCH, AT(profiler_api)},
+    {"paused", "CUWHY_PAUSED", OPTION_TYPE_SWITCH, AT(paused)},
+    {"max-size", "CUWHY_MAX_SIZE", OPTION_TYPE_SIZE, AT(max_bytes)},
+    {"last", "CUWHY_LAST", OPTION_TYPE_DURATION, AT(last_ns)},
+    {"trigger", "CUWHY_TRIGGER", OPTION_TYPE_DURATION, AT(trigger_ns)},
+    {"frame", "CUWHY_FRAME", OPTION_TYPE_TEXT, AT(frame)},
+};
+const size_t option_count = COUNT_OF(option_table);
+
+static int index_of(const char *word, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcasecmp(word, words[i]) == 0)
+            return (int)i;
+    return -1;
+}
+
+bool option_parse(const struct option_info *info, const char *value, struct options *options,
+                  struct error *error)
+{
+    static const char *const switches[] = {"0", "1", "no", "yes", "false", "true", "off", "on"};
+    void *field = (char *)options + info->offset;
+    int index;
+    switch (info->type) {
+    case OPTION_TYPE_SWITCH:
+        index = index_of(value, switches, COUNT_OF(switches));
+        *(bool *)field = index % 2 == 1;
+        return index >= 0 || FAIL(error, "'%s' is neither 1 nor 0", value);
+    case OPTION_TYPE_STACKS:
+        index = index_of(value, stack_choice_names, STACKS_CHOICES);
+        options->stacks = index < 0 ? STACKS_DEFAULT : index;
+        return index >= 0 || FAIL(error, "'%s' is not one of default, all and none", value);
+    case OPTION_TYPE_DURATION:
+        return parse_duration(value, field, error);
+    case OPTION_TYPE_SIZE:
+        return parse_size(value, field, error);
+    default:
+        *(const char **)field = value;
+        return *value || FAIL(error, "it is empty");
+    }
+}
+
+static int start_conditions(const struct options *options)
+{
+    return (options->delay_ns > 0) + (options->range != NULL) + options->profiler_api +
+           options->paused;
+}
+
+bool options_start_dormant(const struct options *options)
+{
+    return start_conditions(options) > 0;
+}
+
+bool options_from_environment(struct options *options, struct error *error)
+{
+    *options = (struct options){.max_bytes = DEFAULT_MAX_BYTES};
+    for (size_t i = 0; i < option_count; i++) {
+        const char *value = getenv(option_table[i].variable);
+        if (value && *value && !option_parse(&option_table[i], value, options, error))
+            return FAIL(error, "%s: %s", option_table[i].variable, error->message);
+    }
+    if (start_conditions(options) > 1)
+        return FAIL(error, "give only one of --delay, --range, --profiler-api and --paused");
+    if (options->trigger_ns && !options->last_ns)
+        return FAIL(error, "--trigger saves the flight recorder: add --last, such as --last 30s");
+    if (options->light && options->graph_nodes)
+        return FAIL(error, "--light records no GPU work, so --graph-nodes cannot go with it");
+    return true;
+}

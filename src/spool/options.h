@@ -1,0 +1,61 @@
+/* The options of a recording. Each is a flag of `cuwhy record` and a CUWHY_* variable; the command
+ * turns flags into variables, and the tracer and the collector both read those. */
+#ifndef CUWHY_SPOOL_OPTIONS_H
+#define CUWHY_SPOOL_OPTIONS_H
+
+#include <limits.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+/* Set by `record` for its program: the folder of the recording to join. */
+#define VARIABLE_SPOOL "CUWHY_SPOOL"
+
+enum stack_choice {
+    STACKS_DEFAULT,
+    STACKS_ALL,
+    STACKS_NONE,
+    STACKS_CHOICES,
+};
+extern const char *const stack_choice_names[STACKS_CHOICES];
+
+/* Strings point into the environment, and are NULL where not given; times are 0. */
+struct options {
+    const char *output, *own, *cupti, *range, *frame;
+    bool force, all_calls, graph_nodes, no_locks, cold_jit, light, paused, profiler_api;
+    enum stack_choice stacks;
+    int64_t delay_ns, duration_ns, last_ns, trigger_ns;
+    int64_t max_bytes;
+};
+
+enum option_type {
+    OPTION_TYPE_SWITCH,
+    OPTION_TYPE_TEXT,
+    OPTION_TYPE_DURATION,
+    OPTION_TYPE_SIZE,
+    OPTION_TYPE_STACKS,
+};
+
+struct option_info {
+    const char *flag, *variable;
+    enum option_type type;
+    size_t offset;
+};
+extern const struct option_info option_table[];
+extern const size_t option_count;
+
+bool option_parse(const struct option_info *info, const char *value, struct options *options,
+                  struct error *error);
+bool options_from_environment(struct options *options, struct error *error);
+bool options_start_dormant(const struct options *options);
+
+/* The absolute path that `pattern` (NULL: the default) gives for this process and `program`. */
+bool output_path(const char *pattern, const char *program, char path[PATH_MAX],
+                 struct error *error);
+/* CUWHY_HOST, or the host's name. */
+void host_name(char *name, size_t capacity);
+/* The rank that a launcher gave this process, or -1. */
+int launcher_rank(void);
+
+#endif

@@ -1,0 +1,132 @@
+/* The naming of a trace: output_path() and what it needs. */
+#include "spool/options.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/units.h"
+#include "base/util.h"
+
+void host_name(char *name, size_t capacity)
+{
+    const char *chosen = getenv("CUWHY_HOST");
+    if (chosen && *chosen)
+        snprintf(name, capacity, "%s", chosen);
+    else if (gethostname(name, capacity) != 0)
+        snprintf(name, capacity, "unknown");
+}
+
+int launcher_rank(void)
+{
+    /* The innermost launcher first: torchrun under srun has both. */
+    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
+                                            "SLURM_PROCID"};
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *value = getenv(variables[i]);
+        int64_t rank;
+        struct error ignored;
+        if (value && parse_integer(value, 0, INT_MAX, &rank, &ignored))
+            return (int)rank;
+    }
+    return -1;
+}
+
+/* Writes what the directive at `*pattern`, just after its '%', stands for, and moves past it. */
+static bool expand_directive(const char **pattern, FILE *out, struct error *error)
+{
+    char text[256];
+    const char *end = strchr(*pattern, '}');
+    switch (*(*pattern)++) {
+    case '%':
+        fputc('%', out);
+        return true;
+    case 'p':
+        fprintf(out, "%d", getpid());
+        return true;
+    case 'h':
+        host_name(text, sizeof text);
+        fputs(text, out);
+        return true;
+    case 't':
+        strftime(text, sizeof text, "%Y%m%d-%H%M%S",
+                 gmtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
+        fputs(text, out);
+        return true;
+    case 'q':
+        if (**pattern != '{' || !end)
+            break;
+        snprintf(text, sizeof text, "%.*s", (int)(end - *pattern - 1), *pattern + 1);
+        *pattern = end + 1;
+        const char *value = getenv(text);
+        if (value)
+            fputs(value, out);
+        return value || FAIL(error, "the output's name uses %%q{%s}, which is not set", text);
+    default:
+        break;
+    }
+    return FAIL(error, "the output's name may use only %%p, %%h, %%t, %%q{VARIABLE} and %%%%");
+}
+
+static bool expand(const char *pattern, char name[PATH_MAX], struct error *error)
+{
+    FILE *out = fmemopen(name, PATH_MAX, "w");
+    if (!out)
+        return FAIL(error, "cannot name the output: %m");
+    bool ok = true;
+    while (ok && *pattern) {
+        if (*pattern++ == '%')
+            ok = expand_directive(&pattern, out, error);
+        else
+            fputc(pattern[-1], out);
+    }
+    ok = ok && (ftell(out) < PATH_MAX - 32 || FAIL(error, "the output's name is too long"));
+    fclose(out);
+    return ok;
+}
+
+/* The folder is resolved, so that every spelling of one file gives one path. */
+static bool make_absolute(char name[PATH_MAX], char path[PATH_MAX], struct error *error)
+{
+    char base[NAME_MAX + 1], folder[PATH_MAX];
+    if (!*path_base(name) || snprintf(base, sizeof base, "%s", path_base(name)) > NAME_MAX - 8)
+        return FAIL(error, "cannot write '%s': the output needs a file name, of ordinary length",
+                    name);
+    name[path_base(name) - name] = '\0';
+    if (!realpath(*name ? name : ".", folder))
+        return FAIL(error, "cannot write %s%s: %m", name, base);
+    return snprintf(path, PATH_MAX, "%s/%s", folder[1] ? folder : "", base) < PATH_MAX - 32 ||
+           FAIL(error, "the output's name is too long");
+}
+
+/* In a container a restarted program has its old pid and host name, so a name made of these is
+ * numbered past the files that exist: out-1.sqlite, out-1.2.sqlite. */
+static void number_past_existing(char path[PATH_MAX])
+{
+    char *dot = strrchr(path_base(path), '.');
+    char *tail = dot && strlen(dot) < 16 ? dot : path + strlen(path);
+    char extension[16];
+    snprintf(extension, sizeof extension, "%.15s", tail);
+    for (int number = 2; access(path, F_OK) == 0; number++)
+        snprintf(tail, PATH_MAX - (tail - path), ".%d%s", number, extension);
+}
+
+bool output_path(const char *pattern, const char *program, char path[PATH_MAX], struct error *error)
+{
+    char by_default[128], name[PATH_MAX] = "";
+    if (!pattern) {
+        const char *base = path_base(program);
+        int length = (int)strspn(base, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                       "0123456789_-");
+        snprintf(by_default, sizeof by_default, "cuwhy-%.*s-%s%%p.sqlite",
+                 length < 40 ? length : 40, base, launcher_rank() >= 0 ? "%h-" : "");
+        pattern = by_default;
+    }
+    if (!expand(pattern, name, error) || !make_absolute(name, path, error))
+        return false;
+    if (strstr(pattern, "%p"))
+        number_past_existing(path);
+    return true;
+}

@@ -1,0 +1,23 @@
+/* GPU work and CUPTI's other activity records: switching them on, and their buffers. */
+#ifndef CUWHY_TRACER_ACTIVITY_H
+#define CUWHY_TRACER_ACTIVITY_H
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+bool activity_set_up(struct error *error);
+void activity_start(void);
+void activity_stop(void);
+
+/* Switches the Unified Memory counters on, which is slow, now or when the capture starts. True if
+ * it did so just now. */
+bool activity_note_managed_memory(void);
+
+/* Has CUPTI hand over the buffers whose work has all ended. `final` takes the rest too, and loses
+ * the work that is still running. */
+void activity_flush(bool final);
+/* Whether CUPTI still holds any buffer that it took before `time_ns`. */
+bool activity_is_pending(int64_t time_ns);
+
+#endif

@@ -1,0 +1,10 @@
+/* Translates CUPTI's activity records into the spool's. */
+#ifndef CUWHY_TRACER_ACTIVITY_RECORDS_H
+#define CUWHY_TRACER_ACTIVITY_RECORDS_H
+
+#include <cupti.h>
+
+/* One caller at a time. */
+void activity_record_append(const CUpti_Activity *record);
+
+#endif

@@ -1,0 +1,209 @@
+#include "tracer/capture.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/util.h"
+#include "tracer/activity.h"
+#include "tracer/calls.h"
+#include "tracer/pool_samples.h"
+#include "tracer/session.h"
+#include "tracer/thread.h"
+#include "tracer/tracer.h"
+
+#define FLUSH_EVERY_NS (100 * NS_PER_MS)
+/* When the capture ends under a running program, its last kernels get this long to finish. */
+#define LAST_WORK_PATIENCE_NS NS_PER_S
+#define EXIT_PATIENCE_NS (5 * NS_PER_S)
+
+static pthread_mutex_t capture_lock = PTHREAD_MUTEX_INITIALIZER;
+static enum capture_state applied = CAPTURE_DORMANT;
+static bool enabled[API_LIMIT];
+static _Atomic pid_t owner_pid; /* of the process in which CUPTI is set up */
+static sem_t exiting, finished;
+
+static CUpti_CallbackDomain domain_of(unsigned api)
+{
+    return api < API_DRIVER ? CUPTI_CB_DOMAIN_RUNTIME_API : CUPTI_CB_DOMAIN_DRIVER_API;
+}
+
+/* CUPTI names its calls, so that those newer than cuwhy are traced too. */
+static void learn_apis(void)
+{
+    for (unsigned api = 0; api < API_LIMIT; api++) {
+        const char *name = NULL;
+        if (api % API_DRIVER &&
+            tracer.cupti.GetCallbackName(domain_of(api), api % API_DRIVER, &name) ==
+                CUPTI_SUCCESS &&
+            name && (starts_with(name, "cu") || starts_with(name, "__cu")))
+            api_define(api, name);
+    }
+}
+
+static void enable_callbacks(void)
+{
+    bool runtime_getters = calls_need_getters();
+    for (unsigned api = 0; api < API_LIMIT; api++) {
+        const struct api *info = &api_table[api];
+        bool wanted = applied == CAPTURE_DORMANT && info->duty;
+        if (applied == CAPTURE_ON)
+            wanted = info->class != CLASS_GETTER || tracer.options.all_calls ||
+                     (runtime_getters && api < API_DRIVER);
+        if (info->name && wanted != enabled[api])
+            tracer.cupti.EnableCallback(wanted, tracer.subscriber, domain_of(api),
+                                        api % API_DRIVER);
+        enabled[api] = wanted;
+    }
+}
+
+static enum capture_state wanted_state(void)
+{
+    return (enum capture_state)min_i64(atomic_load(&tracer.control->capture), CAPTURE_ENDED);
+}
+
+static bool has_cupti(void)
+{
+    return atomic_load(&owner_pid) == tracer.spool.header->pid;
+}
+
+/* Ending only stops the recording of calls here; the tracer's thread does the rest. */
+static enum capture_state apply(void)
+{
+    pthread_mutex_lock(&capture_lock);
+    enum capture_state wanted = wanted_state();
+    bool starts = wanted == CAPTURE_ON && applied == CAPTURE_DORMANT;
+    if (wanted > applied)
+        applied = wanted;
+    if (starts)
+        activity_start();
+    enable_callbacks();
+    if (starts || applied == CAPTURE_ENDED)
+        atomic_store(&tracer.capturing, starts);
+    enum capture_state state = applied;
+    pthread_mutex_unlock(&capture_lock);
+    return state;
+}
+
+void capture_follow(void)
+{
+    if (!has_cupti())
+        atomic_store(&tracer.capturing, wanted_state() == CAPTURE_ON);
+}
+
+void capture_request(enum capture_state state)
+{
+    capture_advance(tracer.control, state);
+    capture_follow();
+    if (has_cupti())
+        apply();
+}
+
+static bool wait_for(sem_t *semaphore, int64_t patience_ns)
+{
+    struct timespec deadline = clock_timespec(clock_now_ns() + patience_ns);
+    int status;
+    do
+        status = sem_clockwait(semaphore, CLOCK_MONOTONIC, &deadline);
+    while (status != 0 && errno == EINTR);
+    return status == 0;
+}
+
+static void detach(void)
+{
+    int64_t ended_ns = clock_now_ns();
+    activity_stop();
+    activity_flush(false);
+    while (activity_is_pending(ended_ns) && clock_now_ns() < ended_ns + LAST_WORK_PATIENCE_NS &&
+           !wait_for(&exiting, 10 * NS_PER_MS))
+        activity_flush(false);
+    activity_flush(true);
+    atomic_store(&tracer.spool.header->alive_ns, ended_ns);
+    atomic_compare_exchange_strong(&tracer.spool.header->state, &(uint32_t){PROCESS_RUNNING},
+                                   PROCESS_DETACHED);
+}
+
+static void *run_flusher(void *unused)
+{
+    (void)unused;
+    /* It must never compete with the program's real-time threads, whose policy it inherits. */
+    pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param){0});
+    pthread_setname_np(pthread_self(), "cuwhy");
+    spool_top_up(&tracer.spool);
+    for (;;) {
+        bool is_exiting = wait_for(&exiting, FLUSH_EVERY_NS);
+        pool_samples_take(is_exiting);
+        if (is_exiting) {
+            activity_flush(true);
+            break;
+        }
+        if (apply() == CAPTURE_ENDED) {
+            detach();
+            break;
+        }
+        atomic_store(&tracer.spool.header->alive_ns, clock_now_ns());
+        spool_top_up(&tracer.spool);
+        activity_flush(false);
+    }
+    sem_post(&finished);
+    return NULL;
+}
+
+/* The last flush is made by the tracer's thread, so that a program that exits from a signal
+ * handler, with a lock of the driver's held, is held up for a while and not for ever. */
+static void flush_at_exit(void)
+{
+    if (atomic_load(&owner_pid) != getpid())
+        return;
+    int saved_errno = errno;
+    if (current_thread)
+        thread_describe(current_thread, 0);
+    if (!calls_driver_has_started())
+        session_refuse(&(struct error){"CUDA did not start: there is no usable GPU, or "
+                                       "CUDA_VISIBLE_DEVICES hides them all"});
+    sem_post(&exiting);
+    if (!wait_for(&finished, EXIT_PATIENCE_NS))
+        record_loss("processes whose last GPU records CUPTI did not hand over at exit");
+    errno = saved_errno;
+}
+
+static bool start_flusher(struct error *error)
+{
+    sem_init(&exiting, 0, 0);
+    sem_init(&finished, 0, 0);
+    /* The program's signals must go to its own threads. */
+    sigset_t all, saved;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &saved);
+    pthread_t flusher;
+    int status = pthread_create(&flusher, NULL, run_flusher, NULL);
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+    if (status != 0)
+        return FAIL(error, "cannot start a thread: %s", strerror(status));
+    pthread_detach(flusher);
+    return true;
+}
+
+bool capture_set_up(struct error *error)
+{
+    static const CUpti_CallbackId resources[] = {
+        CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_STREAM_DESTROY_STARTING};
+    learn_apis();
+    if (!activity_set_up(error) || !start_flusher(error))
+        return false;
+    atomic_store(&owner_pid, getpid());
+    atexit(flush_at_exit);
+    for (size_t i = 0; i < COUNT_OF(resources); i++)
+        tracer.cupti.EnableCallback(1, tracer.subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
+    tracer.cupti.EnableCallback(1, tracer.subscriber, CUPTI_CB_DOMAIN_STATE,
+                                CUPTI_CBID_STATE_FATAL_ERROR);
+    /* Devices are reported once, as the driver starts, whenever the capture does. */
+    tracer.cupti.ActivityEnable(CUPTI_ACTIVITY_KIND_DEVICE);
+    atomic_store(&tracer.capturing, false);
+    apply();
+    return true;
+}

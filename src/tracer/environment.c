@@ -1,0 +1,99 @@
+#include "tracer/environment.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/util.h"
+#include "tracer/thread.h"
+#include "tracer/tracer.h"
+
+/* setenv may free the array that another thread's getenv is reading, so the array is replaced and
+ * the old one is left. */
+static void set_variable(const char *name, const char *value)
+{
+    static char **latest; /* keeps leak checkers quiet */
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    char *entry = NULL;
+    char **extended = calloc(count + 3, sizeof *extended);
+    if (!extended || asprintf(&entry, "%s=%s", name, value) < 0) {
+        free(extended);
+        return;
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (strncmp(environ[i], entry, strlen(name) + 1) != 0)
+            extended[kept++] = environ[i];
+    extended[kept] = entry;
+    extended[count + 2] = (char *)latest;
+    __atomic_store_n(&environ, latest = extended, __ATOMIC_RELEASE);
+}
+
+void environment_complete(void)
+{
+    Dl_info self;
+    if (getenv(VARIABLE_SPOOL))
+        return;
+    if (!getenv("NVTX_INJECTION64_PATH") && dladdr(&tracer, &self))
+        set_variable("NVTX_INJECTION64_PATH", self.dli_fname);
+    /* Nobody would be there to remove a private cache, and none at all compiles the same. */
+    if (tracer.options.cold_jit)
+        set_variable("CUDA_CACHE_DISABLE", "1");
+}
+
+/* The driver makes the folder, and any above it, when it first stores something. */
+static bool could_write_to(char *path)
+{
+    while (access(path, F_OK) != 0) {
+        char *slash = strrchr(path, '/');
+        if (!slash || slash == path)
+            return access(slash ? "/" : ".", W_OK) == 0;
+        *slash = '\0';
+    }
+    /* A path through a file cannot be made. */
+    size_t length = strlen(path);
+    memcpy(path + length, "/.", 3);
+    return access(path, W_OK) == 0;
+}
+
+static void record_jit_cache(void)
+{
+    const char *chosen = getenv("CUDA_CACHE_PATH"), *home = getenv("HOME");
+    const char *disabled = getenv("CUDA_CACHE_DISABLE");
+    char path[PATH_MAX + 3];
+    snprintf(path, PATH_MAX, chosen ? "%s" : "%s/.nv/ComputeCache",
+             chosen ? chosen
+             : home ? home
+                    : "");
+    record_fact("jit_cache_path", "%s", path);
+    record_fact("jit_cache", "%s",
+                tracer.options.cold_jit                    ? "cold"
+                : disabled && strcmp(disabled, "1") == 0   ? "disabled"
+                : (chosen || home) && could_write_to(path) ? "writable"
+                                                           : "read-only");
+}
+
+void environment_record_facts(void)
+{
+    const struct options *options = &tracer.options;
+    for (char **entry = environ; entry && *entry; entry++) {
+        const char *equals = strchr(*entry, '=');
+        char name[128];
+        if (!starts_with(*entry, "CUDA_") || starts_with(*entry, "CUDA_INJECTION") || !equals)
+            continue;
+        snprintf(name, sizeof name, "%.*s", (int)(equals - *entry), *entry);
+        record_fact(name, "%s", equals + 1);
+    }
+    record_jit_cache();
+    record_fact("cuda_driver_api", "%d", tracer.cupti.driver_version);
+    record_fact("cupti_version", "%u", tracer.cupti.version);
+    record_fact("cupti_path", "%s", tracer.cupti.library.path);
+    record_fact("graphs", "%s", options->graph_nodes ? "nodes" : "whole");
+    record_fact("calls", "%s", options->all_calls ? "all" : "default");
+    record_fact("stacks", "%s", stack_choice_names[options->stacks]);
+    record_fact("scheduling", "auto");
+    record_fact(options->light ? "light" : "sleep_watch", "on");
+}

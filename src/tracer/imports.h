@@ -1,0 +1,22 @@
+/* Redirects the calls that one loaded library makes to another, by rewriting its import slots. The
+ * rest of the process is not affected. */
+#ifndef CUWHY_TRACER_IMPORTS_H
+#define CUWHY_TRACER_IMPORTS_H
+
+#include <stddef.h>
+
+struct redirect {
+    const char *symbol;
+    void (*replacement)(void);
+    unsigned slots; /* set to how many were rewritten */
+};
+
+enum import_scope {
+    IMPORTS_OF_LIBRARY, /* whose file name begins with the prefix */
+    IMPORTS_OF_ITS_USERS,
+};
+
+void imports_redirect(const char *prefix, enum import_scope scope, struct redirect *redirects,
+                      size_t count);
+
+#endif

@@ -1,0 +1,110 @@
+/* The way in: the driver loads this library inside cuInit, and calls InitializeInjection. */
+#include <dlfcn.h>
+#include <errno.h>
+
+#include "base/util.h"
+#include "tracer/calls.h"
+#include "tracer/capture.h"
+#include "tracer/environment.h"
+#include "tracer/imports.h"
+#include "tracer/lock_watch.h"
+#include "tracer/session.h"
+#include "tracer/thread.h"
+#include "tracer/tracer.h"
+
+EXPORT int InitializeInjection(void);
+
+/* Answers as CUPTI would, since it takes one subscriber. Every version's first argument is the
+ * handle to fill. */
+static CUptiResult turn_away_subscriber(void)
+{
+    static atomic_bool said;
+    if (!atomic_exchange(&said, true)) {
+        tracer_say("%s starts a CUDA profiler of its own, which gets no GPU events while cuwhy is "
+                   "attached",
+                   program_invocation_short_name);
+        record_fact("own_profiler", "shut out");
+    }
+    return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+}
+
+static void watch_for_other_profilers(void)
+{
+    struct redirect subscriptions[] = {
+        {"cuptiSubscribe", (void (*)(void))turn_away_subscriber, 0},
+        {"cuptiSubscribe_v2", (void (*)(void))turn_away_subscriber, 0},
+    };
+    if (tracer.cupti.library.was_loaded)
+        imports_redirect("libcupti", IMPORTS_OF_ITS_USERS, subscriptions, COUNT_OF(subscriptions));
+}
+
+static bool subscribe(struct error *error)
+{
+    if (!cupti_api_load(&tracer.cupti, tracer.options.cupti, error))
+        return false;
+    CUptiResult result = tracer.cupti.Subscribe(&tracer.subscriber, calls_on_callback, NULL);
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        return FAIL(error, "another profiler or debugger has CUPTI, which takes one subscriber: "
+                           "run without the other tool");
+    if (result != CUPTI_SUCCESS)
+        return FAIL(error, "CUPTI (%s) would not start: %s; try 'cuwhy doctor'",
+                    tracer.cupti.library.path, cupti_api_describe(&tracer.cupti, result));
+    return true;
+}
+
+static void watch_locks(void)
+{
+    bool watching = !tracer.options.no_locks && lock_watch_install();
+    if (watching)
+        atomic_fetch_or(&tracer.spool.header->flags, PROCESS_WATCHES_LOCKS);
+    else if (!tracer.options.no_locks)
+        record_loss("measured lock waits: this driver's locks cannot be watched, so waits are "
+                    "inferred");
+    record_fact("lock_watch", "%s", watching ? "on" : "off");
+}
+
+static bool start(struct error *error)
+{
+    tracer.injected_ns = clock_now_ns();
+    if (!session_configure(error) || !subscribe(error))
+        return false;
+    if (!session_attach(error)) {
+        tracer.cupti.Unsubscribe(tracer.subscriber);
+        return false;
+    }
+    if (tracer.options.light)
+        atomic_fetch_or(&tracer.spool.header->flags, PROCESS_IS_LIGHT);
+    const char *missing = tracer.options.stacks == STACKS_NONE ? NULL : stack_init();
+    if (missing)
+        record_loss(missing);
+    environment_record_facts();
+    if (!capture_set_up(error)) {
+        tracer.cupti.Unsubscribe(tracer.subscriber);
+        return false;
+    }
+    environment_complete();
+    watch_locks();
+    watch_for_other_profilers();
+    if (tracer_is_capturing())
+        calls_begin_driver_start(tracer.injected_ns);
+    return true;
+}
+
+/* Always succeeds: whatever goes wrong, the program runs on. */
+int InitializeInjection(void)
+{
+    static atomic_bool called;
+    int saved_errno = errno;
+    struct error error;
+    if (!atomic_exchange(&called, true) && !start(&error))
+        session_refuse(&error);
+    (void)dlerror(); /* the failures of the search for CUPTI are not the program's */
+    errno = saved_errno;
+    return 1;
+}
+
+/* After the program's atexit handlers and static destructors, which may still call CUDA. */
+__attribute__((destructor)) static void leave(void)
+{
+    session_leave();
+}

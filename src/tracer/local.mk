@@ -1,0 +1,30 @@
+EXTRA_DIST += src/tracer/libcuwhy.map
+
+# It links libc alone: whatever else it brought along could clash with the program's own copy.
+if HAVE_CUDA_HEADERS
+lib_LTLIBRARIES += libcuwhy.la
+libcuwhy_la_LIBADD = libstack.la libspool.la libfindcupti.la libbase.la -ldl
+libcuwhy_la_LDFLAGS = -module -avoid-version -Wl,-z,nodelete -Wl,-z,now -Wl,--gc-sections \
+	-Wl,--version-script=$(srcdir)/src/tracer/libcuwhy.map
+libcuwhy_la_SOURCES = \
+	src/cuda/cupti_api.c src/cuda/cupti_api.h \
+	src/tracer/activity.c src/tracer/activity.h \
+	src/tracer/activity_records.c src/tracer/activity_records.h \
+	src/tracer/api_rows.def src/tracer/api_table.c src/tracer/api_table.h \
+	src/tracer/call_stacks.c src/tracer/call_stacks.h \
+	src/tracer/calls.c src/tracer/calls.h \
+	src/tracer/capture.c src/tracer/capture.h \
+	src/tracer/environment.c src/tracer/environment.h \
+	src/tracer/imports.c src/tracer/imports.h \
+	src/tracer/inject.c \
+	src/tracer/lock_watch.c src/tracer/lock_watch.h \
+	src/tracer/nvtx.c \
+	src/tracer/off_cpu.c src/tracer/off_cpu.h \
+	src/tracer/pool_samples.c src/tracer/pool_samples.h \
+	src/tracer/prelude.c src/tracer/prelude.h \
+	src/tracer/session.c src/tracer/session.h \
+	src/tracer/setup_calls.c src/tracer/setup_calls.h \
+	src/tracer/start_collector.c src/tracer/start_collector.h \
+	src/tracer/thread.c src/tracer/thread.h \
+	src/tracer/tracer.h
+endif

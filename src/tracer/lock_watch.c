@@ -1,0 +1,194 @@
+#include "tracer/lock_watch.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <sys/ioctl.h>
+
+#include "base/util.h"
+#include "tracer/imports.h"
+#include "tracer/thread.h"
+#include "tracer/tracer.h"
+
+/* Shorter waits never slept, and are left in their call's `self`. */
+#define LEAST_WAIT_NS NS_PER_US
+#define BUCKETS 256
+
+/* How many threads wait, by the lock's address. Locks that share a bucket cost spare records. */
+static struct {
+    _Alignas(64) atomic_uint count;
+} waiters[BUCKETS];
+
+static atomic_uint *waiters_for(const volatile void *lock)
+{
+    return &waiters[(uintptr_t)lock * UINT64_C(0x9e3779b97f4a7c15) >> 56].count;
+}
+
+/* glibc notes the thread that holds a mutex, or a read-write lock for writing. Reading it races
+ * with the holder on purpose. */
+__attribute__((no_sanitize("thread"))) static int owner_of(const volatile int *field)
+{
+    return *field;
+}
+
+struct wait {
+    struct thread *thread; /* NULL if this wait is not recorded */
+    struct wait_record record;
+};
+
+static struct wait begin_wait(const volatile void *lock, enum lock_mode mode, int owner_tid)
+{
+    struct thread *thread = tracer_is_capturing() ? current_thread : NULL;
+    if (!thread || !thread->is_program)
+        return (struct wait){0};
+    struct wait wait = {thread,
+                        {.correlation = thread_correlation(thread),
+                         .lock = (uint64_t)lock,
+                         .start_ns = clock_now_ns(),
+                         .mode = mode,
+                         .owner_tid = owner_tid}};
+    atomic_fetch_add(waiters_for(lock), 1);
+    slot_publish(&thread->slot->wait_version, &thread->slot->wait, &wait.record,
+                 sizeof wait.record);
+    return wait;
+}
+
+static int end_wait(struct wait *wait, int status)
+{
+    struct thread *thread = wait->thread;
+    if (!thread)
+        return status;
+    atomic_fetch_sub(waiters_for((const void *)wait->record.lock), 1);
+    slot_withdraw(&thread->slot->wait_version);
+    wait->record.end_ns = clock_now_ns();
+    if (wait->record.end_ns - wait->record.start_ns >= LEAST_WAIT_NS) {
+        lane_append(&thread->evidence, RECORD_WAIT, &wait->record, sizeof wait->record);
+        thread->contended = thread->has_evidence = true;
+    }
+    return status;
+}
+
+/* Before the lock is let go, so that the record is there before the waiter's. */
+static void note_release(const volatile void *lock, const int *writer_tid)
+{
+    if (!atomic_load_explicit(waiters_for(lock), memory_order_relaxed) || !tracer_is_capturing())
+        return;
+    struct thread *thread = thread_get();
+    if (!thread)
+        return;
+    struct release_record record = {.correlation = thread_correlation(thread),
+                                    .lock = (uint64_t)lock,
+                                    .time_ns = clock_now_ns(),
+                                    .was_shared =
+                                        writer_tid && owner_of(writer_tid) != thread->tid};
+    lane_append(&thread->calls, RECORD_RELEASE, &record, sizeof record);
+    thread->contended = true;
+}
+
+static int watch_mutex_lock(pthread_mutex_t *mutex)
+{
+    int status = pthread_mutex_trylock(mutex);
+    if (status != EBUSY)
+        return status;
+    struct wait wait = begin_wait(mutex, LOCK_MODE_MUTEX, owner_of(&mutex->__data.__owner));
+    return end_wait(&wait, pthread_mutex_lock(mutex));
+}
+
+static int watch_mutex_unlock(pthread_mutex_t *mutex)
+{
+    note_release(mutex, NULL);
+    return pthread_mutex_unlock(mutex);
+}
+
+static int watch_spin_lock(pthread_spinlock_t *lock)
+{
+    if (pthread_spin_trylock(lock) == 0)
+        return 0;
+    struct wait wait = begin_wait(lock, LOCK_MODE_MUTEX, 0);
+    return end_wait(&wait, pthread_spin_lock(lock));
+}
+
+static int watch_spin_unlock(pthread_spinlock_t *lock)
+{
+    note_release(lock, NULL);
+    return pthread_spin_unlock(lock);
+}
+
+static int take_rwlock(pthread_rwlock_t *lock, enum lock_mode mode, const struct timespec *deadline)
+{
+    bool reads = mode == LOCK_MODE_READ;
+    int status = reads ? pthread_rwlock_tryrdlock(lock) : pthread_rwlock_trywrlock(lock);
+    if (status != EBUSY)
+        return status;
+    struct wait wait = begin_wait(lock, mode, owner_of(&lock->__data.__cur_writer));
+    if (deadline)
+        status = (reads ? pthread_rwlock_timedrdlock : pthread_rwlock_timedwrlock)(lock, deadline);
+    else
+        status = (reads ? pthread_rwlock_rdlock : pthread_rwlock_wrlock)(lock);
+    return end_wait(&wait, status);
+}
+
+static int watch_rdlock(pthread_rwlock_t *lock)
+{
+    return take_rwlock(lock, LOCK_MODE_READ, NULL);
+}
+
+static int watch_wrlock(pthread_rwlock_t *lock)
+{
+    return take_rwlock(lock, LOCK_MODE_WRITE, NULL);
+}
+
+static int watch_timedrdlock(pthread_rwlock_t *lock, const struct timespec *deadline)
+{
+    return take_rwlock(lock, LOCK_MODE_READ, deadline);
+}
+
+static int watch_timedwrlock(pthread_rwlock_t *lock, const struct timespec *deadline)
+{
+    return take_rwlock(lock, LOCK_MODE_WRITE, deadline);
+}
+
+static int watch_rwlock_unlock(pthread_rwlock_t *lock)
+{
+    note_release(lock, &lock->__data.__cur_writer);
+    return pthread_rwlock_unlock(lock);
+}
+
+static int watch_ioctl(int fd, unsigned long request, void *argument)
+{
+    struct thread *thread = current_thread;
+    if (!thread || !thread->in_call)
+        return ioctl(fd, request, argument);
+    int64_t start_ns = clock_now_ns();
+    int status = ioctl(fd, request, argument);
+    /* Inside start-up or a load, that is the more exact cause. */
+    if (!thread->span_start_ns)
+        thread->call.ioctl_ns += clock_now_ns() - start_ns;
+    return status;
+}
+
+#define REDIRECT(symbol, replacement)                                                              \
+    ((struct redirect){(symbol), (void (*)(void))(replacement), 0})
+
+bool lock_watch_install(void)
+{
+    /* Releases first: a wait must not begin unless its end can be seen. */
+    struct redirect releases[] = {
+        REDIRECT("pthread_rwlock_unlock", watch_rwlock_unlock),
+        REDIRECT("pthread_mutex_unlock", watch_mutex_unlock),
+        REDIRECT("pthread_spin_unlock", watch_spin_unlock),
+    };
+    struct redirect waits[] = {
+        REDIRECT("pthread_rwlock_rdlock", watch_rdlock),
+        REDIRECT("pthread_rwlock_wrlock", watch_wrlock),
+        REDIRECT("pthread_rwlock_timedrdlock", watch_timedrdlock),
+        REDIRECT("pthread_rwlock_timedwrlock", watch_timedwrlock),
+        REDIRECT("pthread_mutex_lock", watch_mutex_lock),
+        REDIRECT("pthread_spin_lock", watch_spin_lock),
+        REDIRECT("ioctl", watch_ioctl),
+    };
+    imports_redirect("libcuda.so", IMPORTS_OF_LIBRARY, releases, COUNT_OF(releases));
+    if (!releases[0].slots && !releases[1].slots)
+        return false;
+    imports_redirect("libcuda.so", IMPORTS_OF_LIBRARY, waits, COUNT_OF(waits));
+    return true;
+}

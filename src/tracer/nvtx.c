@@ -1,0 +1,248 @@
+/* NVTX ranges and marks. NVTX calls these functions directly, so it needs nothing of CUPTI, and
+ * works before CUDA has started. */
+#include <errno.h>
+#include <stdlib.h>
+#include <wchar.h>
+
+#define NVTX_NO_IMPL
+#include <nvtx3/nvToolsExt.h>
+
+#include "base/hash.h"
+#include "base/util.h"
+#include "tracer/capture.h"
+#include "tracer/session.h"
+#include "tracer/thread.h"
+#include "tracer/tracer.h"
+
+#define WIDE_NAME_MAX 1024
+
+EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table);
+
+static _Atomic uint64_t last_range_id;
+/* The range of --range: by its id if it was started, else by its depth in its thread. */
+static _Atomic uint64_t bounding_id;
+static __thread unsigned depth, bounding_depth;
+
+/* Under bare injection the recording begins with CUDA, so that a process that merely annotates
+ * leaves no trace of its own. */
+static bool is_attached(void)
+{
+    struct error ignored; /* it is said if CUDA starts */
+    if (!atomic_load(&tracer.attached) && !(getenv(VARIABLE_SPOOL) && session_attach(&ignored)))
+        return false;
+    capture_follow();
+    return true;
+}
+
+static void append(enum record_type type, enum range_kind kind, uint64_t key, const char *name,
+                   const char *domain)
+{
+    struct thread *thread = tracer_is_capturing() ? thread_get() : NULL;
+    struct range_record record = {.kind = kind, .key = key, .time_ns = clock_now_ns()};
+    if (thread)
+        lane_append_texts(&thread->calls, type, &record, sizeof record, name, domain);
+}
+
+static uint64_t begin(enum range_kind kind, const char *domain, const char *name)
+{
+    int saved_errno = errno;
+    uint64_t id = kind == RANGE_STARTED ? atomic_fetch_add(&last_range_id, 1) + 1 : 0;
+    depth += kind == RANGE_PUSHED;
+    if (is_attached()) {
+        if (tracer.options.range && kind != RANGE_MARK && name &&
+            atomic_load(&tracer.control->capture) == CAPTURE_DORMANT &&
+            strcmp(name, tracer.options.range) == 0) {
+            atomic_store(&bounding_id, id);
+            bounding_depth = id ? 0 : depth;
+            capture_request(CAPTURE_ON);
+        }
+        append(RECORD_RANGE_BEGIN, kind, id ? id : (uint64_t)domain, name, domain);
+    }
+    errno = saved_errno;
+    return id;
+}
+
+static void end(enum range_kind kind, uint64_t key)
+{
+    int saved_errno = errno;
+    bool bounds = kind == RANGE_PUSHED ? depth && depth-- == bounding_depth
+                                       : key && key == atomic_load(&bounding_id);
+    if (is_attached()) {
+        append(RECORD_RANGE_END, kind, key, NULL, NULL);
+        if (bounds)
+            capture_request(CAPTURE_ENDED);
+    }
+    errno = saved_errno;
+}
+
+/* To UTF-8, whatever the program's locale. */
+static const char *narrow(const wchar_t *wide, char text[WIDE_NAME_MAX])
+{
+    static const unsigned char lead[] = {0, 0xc0, 0xe0, 0xf0};
+    char *next = text;
+    for (; wide && *wide && next + 5 < text + WIDE_NAME_MAX; wide++) {
+        uint32_t code = (uint32_t)*wide & 0x1fffff;
+        int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+        *next++ = (char)(lead[more] | code >> 6 * more);
+        while (more--)
+            *next++ = (char)(0x80 | (code >> 6 * more & 0x3f));
+    }
+    *next = '\0';
+    return text;
+}
+
+static uint64_t begin_wide(enum range_kind kind, const char *domain, const wchar_t *name)
+{
+    char text[WIDE_NAME_MAX];
+    return begin(kind, domain, narrow(name, text));
+}
+
+/* The handle of a domain or of a registered string is a copy of its text. */
+static uint64_t begin_event(enum range_kind kind, const char *domain,
+                            const nvtxEventAttributes_t *event)
+{
+    int type = event ? event->messageType : NVTX_MESSAGE_UNKNOWN;
+    if (type == NVTX_MESSAGE_TYPE_UNICODE)
+        return begin_wide(kind, domain, event->message.unicode);
+    bool is_text = type == NVTX_MESSAGE_TYPE_ASCII || type == NVTX_MESSAGE_TYPE_REGISTERED;
+    return begin(kind, domain, is_text ? event->message.ascii : NULL);
+}
+
+/* The four forms of each verb. A push answers as NVTX does without a tool. */
+#define DEFINE_FORMS(verb, kind, type, answer)                                                     \
+    static type verb##_ascii(const char *name)                                                     \
+    {                                                                                              \
+        return answer(begin((kind), NULL, name));                                                  \
+    }                                                                                              \
+    static type verb##_wide(const wchar_t *name)                                                   \
+    {                                                                                              \
+        return answer(begin_wide((kind), NULL, name));                                             \
+    }                                                                                              \
+    static type verb##_event(const nvtxEventAttributes_t *event)                                   \
+    {                                                                                              \
+        return answer(begin_event((kind), NULL, event));                                           \
+    }                                                                                              \
+    static type verb##_in_domain(const char *domain, const nvtxEventAttributes_t *event)           \
+    {                                                                                              \
+        return answer(begin_event((kind), domain, event));                                         \
+    }
+
+#define ITS_ID(id) (id)
+#define NO_DEPTH(id) ((void)(id), NVTX_NO_PUSH_POP_TRACKING)
+
+DEFINE_FORMS(mark, RANGE_MARK, uint64_t, ITS_ID)
+DEFINE_FORMS(start, RANGE_STARTED, uint64_t, ITS_ID)
+DEFINE_FORMS(push, RANGE_PUSHED, int, NO_DEPTH)
+
+static int pop_in_domain(const char *domain)
+{
+    end(RANGE_PUSHED, (uint64_t)domain);
+    return NVTX_NO_PUSH_POP_TRACKING;
+}
+
+static int pop(void)
+{
+    return pop_in_domain(NULL);
+}
+
+static void end_started(uint64_t id)
+{
+    end(RANGE_STARTED, id);
+}
+
+static void end_started_in_domain(const char *domain, uint64_t id)
+{
+    (void)domain;
+    end(RANGE_STARTED, id);
+}
+
+/* Equal texts share a handle, so that a program that registers in a loop does not grow. */
+static const char *keep(const char *text)
+{
+    static struct kept {
+        struct kept *next;
+        char text[];
+    } * _Atomic lists[1024];
+    text = text ? text : "";
+    struct kept *_Atomic *list = &lists[hash_text(0, text) % COUNT_OF(lists)];
+    for (struct kept *kept = atomic_load(list); kept; kept = kept->next)
+        if (strcmp(kept->text, text) == 0)
+            return kept->text;
+    struct kept *kept = malloc(sizeof *kept + strlen(text) + 1);
+    if (!kept)
+        return NULL;
+    memcpy(kept->text, text, strlen(text) + 1);
+    kept->next = atomic_load(list);
+    while (!atomic_compare_exchange_weak(list, &kept->next, kept))
+        continue;
+    return kept->text;
+}
+
+static const char *keep_wide(const wchar_t *wide)
+{
+    char text[WIDE_NAME_MAX];
+    return keep(narrow(wide, text));
+}
+
+static const char *register_ascii(const char *domain, const char *text)
+{
+    (void)domain;
+    return keep(text);
+}
+
+static const char *register_wide(const char *domain, const wchar_t *text)
+{
+    (void)domain;
+    return keep_wide(text);
+}
+
+#define CORE(id, function)                                                                         \
+    {                                                                                              \
+        NVTX_CB_MODULE_CORE, NVTX_CBID_CORE_##id, (NvtxFunctionPointer)(function)                  \
+    }
+#define CORE2(id, function)                                                                        \
+    {                                                                                              \
+        NVTX_CB_MODULE_CORE2, NVTX_CBID_CORE2_##id, (NvtxFunctionPointer)(function)                \
+    }
+
+static const struct {
+    NvtxCallbackModule module;
+    unsigned id;
+    NvtxFunctionPointer function;
+} hooks[] = {
+    CORE(MarkA, mark_ascii),
+    CORE(MarkW, mark_wide),
+    CORE(MarkEx, mark_event),
+    CORE(RangeStartA, start_ascii),
+    CORE(RangeStartW, start_wide),
+    CORE(RangeStartEx, start_event),
+    CORE(RangeEnd, end_started),
+    CORE(RangePushA, push_ascii),
+    CORE(RangePushW, push_wide),
+    CORE(RangePushEx, push_event),
+    CORE(RangePop, pop),
+    CORE2(DomainMarkEx, mark_in_domain),
+    CORE2(DomainRangeStartEx, start_in_domain),
+    CORE2(DomainRangeEnd, end_started_in_domain),
+    CORE2(DomainRangePushEx, push_in_domain),
+    CORE2(DomainRangePop, pop_in_domain),
+    CORE2(DomainRegisterStringA, register_ascii),
+    CORE2(DomainRegisterStringW, register_wide),
+    CORE2(DomainCreateA, keep),
+    CORE2(DomainCreateW, keep_wide),
+};
+
+/* Called once by each library that has its own copy of NVTX. */
+int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
+{
+    const NvtxExportTableCallbacks *callbacks = get_table(NVTX_ETID_CALLBACKS);
+    for (size_t i = 0; callbacks && i < COUNT_OF(hooks); i++) {
+        NvtxFunctionTable table;
+        unsigned size = 0;
+        /* NVTX gives the table's highest index as its size. */
+        if (callbacks->GetModuleFunctionTable(hooks[i].module, &table, &size) &&
+            hooks[i].id <= size && table[hooks[i].id])
+            *table[hooks[i].id] = hooks[i].function;
+    }
+    return callbacks != NULL;
+}

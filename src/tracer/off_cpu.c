@@ -1,0 +1,80 @@
+#include "tracer/off_cpu.h"
+
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/util.h"
+#include "tracer/thread.h"
+
+/* The descriptors come out of the program's allowance. */
+#define MOST_OPEN 128
+
+static atomic_int open_count;
+
+static void give_up(struct off_cpu *off_cpu)
+{
+    off_cpu_close(off_cpu);
+    off_cpu->state = OFF_CPU_UNAVAILABLE;
+    record_loss("threads whose time off the CPU was not measured");
+}
+
+static bool open_counters(struct off_cpu *off_cpu)
+{
+    struct stat status;
+    if (atomic_load(&open_count) >= MOST_OPEN)
+        return false;
+    off_cpu->fd = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+    if (off_cpu->fd < 0)
+        return false;
+    atomic_fetch_add(&open_count, 1);
+    off_cpu->inode = fstat(off_cpu->fd, &status) == 0 ? status.st_ino : 0;
+    off_cpu->state = OFF_CPU_OPEN;
+    return true;
+}
+
+void off_cpu_close(struct off_cpu *off_cpu)
+{
+    struct stat status;
+    if (off_cpu->state != OFF_CPU_OPEN)
+        return;
+    /* The program may have closed the descriptor, and have a file of its own under the number. */
+    if (fstat(off_cpu->fd, &status) == 0 && status.st_ino == off_cpu->inode)
+        close(off_cpu->fd);
+    atomic_fetch_sub(&open_count, 1);
+    off_cpu->state = OFF_CPU_UNOPENED;
+}
+
+/* The file holds: time on a CPU (as of the last tick), time waiting for one, and time slices,
+ * which are never 0 for a running thread unless the kernel counts nothing. */
+static bool read_runnable(int fd, int64_t *runnable_ns)
+{
+    char text[96], *next;
+    ssize_t length = pread(fd, text, sizeof text - 1, 0);
+    text[length > 0 ? length : 0] = '\0';
+    (void)strtoll(text, &next, 10);
+    *runnable_ns = strtoll(next, &next, 10);
+    return strtoll(next, NULL, 10) > 0;
+}
+
+struct off_cpu_time off_cpu_read(struct off_cpu *off_cpu, int64_t now_ns)
+{
+    struct off_cpu before = *off_cpu;
+    off_cpu->read_ns = now_ns;
+    off_cpu->short_syncs_ns = 0;
+    if (before.state == OFF_CPU_UNAVAILABLE)
+        return (struct off_cpu_time){0};
+    if ((before.state == OFF_CPU_UNOPENED && !open_counters(off_cpu)) ||
+        !read_runnable(off_cpu->fd, &off_cpu->runnable_ns)) {
+        give_up(off_cpu);
+        return (struct off_cpu_time){0};
+    }
+    off_cpu->cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (before.state == OFF_CPU_UNOPENED)
+        return (struct off_cpu_time){0};
+    int64_t runnable_ns = off_cpu->runnable_ns - before.runnable_ns;
+    int64_t off_ns = now_ns - before.read_ns - (off_cpu->cpu_ns - before.cpu_ns);
+    return (struct off_cpu_time){runnable_ns, max_i64(0, off_ns - runnable_ns)};
+}

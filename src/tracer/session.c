@@ -1,0 +1,186 @@
+#include "tracer/session.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "spool/folder.h"
+#include "tracer/call_stacks.h"
+#include "tracer/start_collector.h"
+#include "tracer/thread.h"
+#include "tracer/tracer.h"
+
+#define STALLED_AFTER_NS (3 * NS_PER_S)
+#define LONGEST_EXIT_WAIT_NS (60 * NS_PER_S)
+
+struct tracer tracer;
+
+static pthread_mutex_t session_lock = PTHREAD_MUTEX_INITIALIZER;
+static bool configured, failed, is_bare;
+static struct error failure;
+static char folder[PATH_MAX];
+
+void tracer_say(const char *format, ...)
+{
+    int saved_errno = errno;
+    char message[1200];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    dprintf(STDERR_FILENO, "cuwhy: %s\n", message);
+    errno = saved_errno;
+}
+
+/* The child is another process, with none of the tracer's threads. If CUDA had not started, it may
+ * yet attach on its own; if it had, the child cannot use CUDA anyway. */
+static void after_fork_in_child(void)
+{
+    atomic_store(&tracer.capturing, false);
+    atomic_store(&tracer.attached, false);
+    session_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    thread_forget_after_fork();
+    call_stacks_forget();
+    spool_forget(&tracer.spool);
+    spool_control_close(tracer.control);
+    tracer.control = NULL;
+}
+
+/* The program may overwrite its environment, as setproctitle does. */
+static bool keep_text(const char **text, struct error *error)
+{
+    if (!*text)
+        return true;
+    *text = strdup(*text);
+    return *text || FAIL(error, "out of memory");
+}
+
+static bool configure(struct error *error)
+{
+    if (!configured) {
+        configured = true;
+        failed = !options_from_environment(&tracer.options, &failure) ||
+                 !keep_text(&tracer.options.range, &failure) ||
+                 !keep_text(&tracer.options.output, &failure) || !thread_set_up(&failure);
+        pthread_atfork(NULL, NULL, after_fork_in_child);
+    }
+    if (failed)
+        *error = failure;
+    return !failed;
+}
+
+bool session_configure(struct error *error)
+{
+    pthread_mutex_lock(&session_lock);
+    bool ok = configure(error);
+    pthread_mutex_unlock(&session_lock);
+    return ok;
+}
+
+static void read_command(char *command, size_t capacity)
+{
+    int fd = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, command, capacity - 1);
+    for (ssize_t i = 0; i + 1 < length; i++)
+        if (!command[i])
+            command[i] = ' ';
+    if (length <= 0)
+        snprintf(command, capacity, "%s", program_invocation_name);
+    if (fd >= 0)
+        close(fd);
+}
+
+static bool make_spool(struct error *error)
+{
+    tracer.control = spool_control_open(folder, NULL, error);
+    if (!tracer.control || !spool_create(&tracer.spool, folder, error))
+        return false;
+    struct spool_header *header = tracer.spool.header;
+    header->parent_pid = getppid();
+    header->rank = launcher_rank();
+    host_name(header->host, sizeof header->host);
+    read_command(header->command, sizeof header->command);
+    return spool_publish(&tracer.spool, folder, error);
+}
+
+static bool attach(struct error *error)
+{
+    char output[PATH_MAX];
+    const char *given = getenv(VARIABLE_SPOOL);
+    is_bare = !given || !*given;
+    if (!is_bare)
+        snprintf(folder, sizeof folder, "%s", given);
+    else if (!output_path(tracer.options.output, program_invocation_name, output, error) ||
+             !spool_folder_for(output, folder, error))
+        return false;
+
+    int gate = spool_gate_enter(folder, is_bare, error);
+    if (gate < 0)
+        return errno == ENOENT && !is_bare
+                   ? FAIL(error, "the recording has ended, or is on another machine")
+                   : false;
+    bool ok = (!is_bare || spool_has_collector(folder) ||
+               start_collector(output, tracer.injected_ns, error)) &&
+              make_spool(error);
+    if (!ok)
+        rmdir(folder);
+    spool_gate_leave(gate);
+    return ok;
+}
+
+bool session_attach(struct error *error)
+{
+    pthread_mutex_lock(&session_lock);
+    if (configure(error) && !atomic_load(&tracer.attached)) {
+        failed = !attach(&failure);
+        *error = failure;
+        atomic_store(&tracer.attached, !failed);
+    }
+    bool ok = !failed;
+    pthread_mutex_unlock(&session_lock);
+    return ok;
+}
+
+void session_refuse(const struct error *why)
+{
+    tracer_say("%s. %s runs untraced.", why->message, program_invocation_short_name);
+    const char *given = getenv(VARIABLE_SPOOL);
+    struct error ignored;
+    struct spool_control *control = given ? spool_control_open(given, NULL, &ignored) : NULL;
+    if (control)
+        atomic_fetch_add(&control->refusals, 1);
+    spool_control_close(control);
+}
+
+static void wait_for_collector(void)
+{
+    int64_t start_ns = clock_now_ns();
+    while (!atomic_load(&tracer.spool.header->collected)) {
+        int64_t now_ns = clock_now_ns();
+        if (!spool_has_collector(folder) || now_ns - start_ns > LONGEST_EXIT_WAIT_NS ||
+            now_ns - atomic_load(&tracer.control->heartbeat_ns) > STALLED_AFTER_NS) {
+            if (!atomic_load(&tracer.spool.header->collected))
+                tracer_say("the collector has not finished %s: 'cuwhy report' on it will",
+                           tracer.control->output);
+            return;
+        }
+        clock_sleep_ns(NS_PER_MS);
+    }
+}
+
+void session_leave(void)
+{
+    /* A child made by a raw clone has run no fork handler. */
+    if (!atomic_load(&tracer.attached) || tracer.spool.header->pid != getpid())
+        return;
+    atomic_store(&tracer.capturing, false);
+    atomic_store(&tracer.spool.header->alive_ns, clock_now_ns());
+    atomic_store(&tracer.spool.header->state, PROCESS_EXITED);
+    if (is_bare)
+        wait_for_collector();
+}
