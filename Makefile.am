@@ -41,6 +41,10 @@ include src/pool/local.mk
 include src/analyse/findings.mk
 include src/render/report.mk
 include src/swap/local.mk
+include src/derive/local.mk
+include src/spool/local.mk
+include src/cuda/local.mk
+include src/tracer/local.mk
 include src/cli/local.mk
 include tests/local.mk
 include tests/pool/local.mk

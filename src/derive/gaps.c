@@ -1,0 +1,90 @@
+/* Blames each idle gap of a GPU on what the thread that ended it was doing. */
+#include "base/util.h"
+#include "derive/window.h"
+
+struct shares {
+    int64_t total_ns[CAUSE_COUNT];
+    int64_t largest_ns[CAUSE_COUNT], call_id[CAUSE_COUNT];
+};
+
+static void add_share(struct shares *shares, enum cause cause, int64_t ns, int64_t call_id)
+{
+    shares->total_ns[cause] += ns;
+    if (ns > shares->largest_ns[cause]) {
+        shares->largest_ns[cause] = ns;
+        shares->call_id[cause] = call_id;
+    }
+}
+
+static void share_out(const struct live_thread *thread, const struct live_call *submit,
+                      int64_t start_ns, int64_t end_ns, struct shares *shares)
+{
+    /* Walking back from the submission; what lies between two calls is the program's own code. */
+    int64_t reached_ns = min_i64(end_ns, END_NS(&submit->row));
+    add_share(shares, CAUSE_LAUNCH, end_ns - reached_ns, submit->row.id);
+    for (size_t i = submit - thread->calls.items + 1; i-- && reached_ns > start_ns;) {
+        const struct live_call *call = &thread->calls.items[i];
+        int64_t from_ns = min_i64(reached_ns, max_i64(start_ns, call->row.start_ns));
+        int64_t to_ns = min_i64(reached_ns, max_i64(from_ns, END_NS(&call->row)));
+        bool launches = call->cause == CAUSE_SELF && class_submits(call->class);
+        add_share(shares, CAUSE_HOST, reached_ns - to_ns, submit->row.id);
+        add_share(shares, launches ? CAUSE_LAUNCH : call->cause, to_ns - from_ns,
+                  launches ? submit->row.id : call->row.id);
+        reached_ns = from_ns;
+    }
+    int64_t known_ns = min_i64(reached_ns, max_i64(start_ns, thread->dropped_until_ns));
+    add_share(shares, CAUSE_HOST, reached_ns - known_ns, submit->row.id);
+    add_share(shares, CAUSE_UNKNOWN, known_ns - start_ns, submit->row.id);
+}
+
+static struct gap_row explain(const struct ingest *ingest, const struct live_op *op,
+                              int64_t start_ns)
+{
+    struct gap_row gap = {op->id, op->start_ns - start_ns, CAUSE_UNKNOWN, op->call_id, 0};
+    const struct live_call *submit = window_call(ingest, op->call);
+    int64_t submitted_ns = submit ? END_NS(&submit->row) : op->call_end_ns;
+    /* Work that CUPTI still withholds may have filled it. */
+    if (op->start_ns >= ingest->complete_ns)
+        return gap;
+    if (submitted_ns && submitted_ns <= start_ns) {
+        gap.cause = CAUSE_QUEUED;
+    } else if (submit && submit->settled) {
+        struct shares shares = {0};
+        share_out(&ingest->threads.items[submit->row.thread_id], submit, start_ns, op->start_ns,
+                  &shares);
+        for (int cause = 0; cause < CAUSE_COUNT; cause++)
+            if (shares.total_ns[cause] > shares.total_ns[gap.cause])
+                gap.cause = cause;
+        gap.call_id = shares.call_id[gap.cause];
+        gap.host_ns = shares.total_ns[CAUSE_HOST];
+    }
+    return gap;
+}
+
+static int64_t find_on_device(struct ingest *ingest, struct live_device *device, int64_t until_ns)
+{
+    size_t done = 0;
+    for (; done < device->ops.count; done++) {
+        const struct live_op *op = &device->ops.items[done];
+        const struct live_call *submit = window_call(ingest, op->call);
+        /* A blocking copy ends after its work has begun. */
+        if (op->start_ns >= until_ns ||
+            (submit && !submit->settled && until_ns <= ingest->complete_ns))
+            break;
+        if (device->busy_until_ns && op->start_ns > device->busy_until_ns) {
+            struct gap_row gap = explain(ingest, op, device->busy_until_ns);
+            writer_put(ingest->writer, TABLE_GAP, &gap);
+        }
+        device->busy_until_ns = max_i64(device->busy_until_ns, op->end_ns);
+    }
+    VEC_DROP_FRONT(&device->ops, done);
+    return device->ops.count ? min_i64(until_ns, device->ops.items[0].start_ns) : until_ns;
+}
+
+int64_t gaps_find(struct ingest *ingest, int64_t until_ns)
+{
+    int64_t reached_ns = until_ns;
+    VEC_EACH (device, &ingest->devices)
+        reached_ns = min_i64(reached_ns, find_on_device(ingest, device, until_ns));
+    return reached_ns;
+}

@@ -1,0 +1,10 @@
+libcore_la_SOURCES += \
+	src/derive/budget.c src/derive/budget.h \
+	src/derive/gaps.c \
+	src/derive/gpu_wait.c \
+	src/derive/ingest.c src/derive/ingest.h \
+	src/derive/locks.c \
+	src/derive/resume.c \
+	src/derive/settle.c \
+	src/derive/skew.c \
+	src/derive/window.c src/derive/window.h
