@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +13,7 @@
 #include "base/text.h"
 #include "base/util.h"
 #include "store/rows.h"
+#include "store/staging.h"
 
 /* Offsets in SQLite's file header. */
 enum {
@@ -83,7 +85,9 @@ static bool check_header(const char *path, int fd, struct trace_file *file, stru
 
 bool trace_file_inspect(const char *path, struct trace_file *file, struct error *error)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (!staging_locate(path, file->location, error))
+        return false;
+    int fd = open(file->location, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return FAIL(error, "cannot open %s: %m", path);
     bool ok = check_header(path, fd, file, error);
@@ -103,21 +107,26 @@ static void remove_companions(const char *path)
 
 void trace_file_remove(const char *path)
 {
+    char location[PATH_MAX];
+    if (staging_locate(path, location, &(struct error){0})) {
+        unlink(location);
+        remove_companions(location);
+    }
     unlink(path);
-    remove_companions(path);
 }
 
-int trace_file_claim(const char *path, struct error *error)
+int trace_file_claim(const char *location, struct error *error)
 {
-    int fd = open(path, O_RDWR | O_CLOEXEC | O_NONBLOCK);
+    int fd = open(location, O_RDWR | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0) {
-        error_format(error, "cannot write %s: %m", path);
+        error_format(error, "cannot write %s: %m", location);
         return -1;
     }
     /* A reader holds the lock for an instant, to see whether there is a writer. */
     for (int tries = 0; flock(fd, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK; tries++) {
         if (tries == 20) {
-            error_format(error, "%s is being recorded by another cuwhy: choose another name", path);
+            error_format(error, "%s is being recorded by another cuwhy: choose another name",
+                         location);
             close(fd);
             return -1;
         }
@@ -135,15 +144,35 @@ static bool make_way(const char *path, bool replace, struct error *error)
         return FAIL(error, "cannot write %s: it is not a regular file", path);
     if (!replace)
         return FAIL(error, "%s exists: choose another name, or replace it with --force", path);
-    int fd = trace_file_claim(path, error);
+    char location[PATH_MAX];
+    bool is_staged = staging_locate(path, location, error) && strcmp(location, path) != 0;
+    int fd = trace_file_claim(is_staged ? location : path, error);
     if (fd < 0)
         return false;
     bool removed = unlink(path) == 0 || FAIL(error, "cannot replace %s: %m", path);
+    if (removed && is_staged)
+        trace_file_remove(location);
     close(fd);
     return removed;
 }
 
-int trace_file_create(const char *path, bool replace, struct error *error)
+/* Turns the new, empty output into a placeholder. Returns the local file's descriptor, or -1. */
+static int stage(const char *path, int output_fd, char location[PATH_MAX], struct error *error)
+{
+    int fd = staging_create(location, error);
+    if (fd >= 0 && !staging_write_placeholder(output_fd, location)) {
+        error_format(error, "cannot write %s: %m", path);
+        unlink(location);
+        close(fd);
+        fd = -1;
+    }
+    close(output_fd);
+    if (fd < 0)
+        unlink(path);
+    return fd;
+}
+
+int trace_file_create(const char *path, bool replace, char location[PATH_MAX], struct error *error)
 {
     if (!make_way(path, replace, error))
         return -1;
@@ -152,6 +181,9 @@ int trace_file_create(const char *path, bool replace, struct error *error)
         error_format(error, "cannot write %s: %m", path);
         return -1;
     }
+    snprintf(location, PATH_MAX, "%s", path);
+    if (!staging_is_needless(fd) && (fd = stage(path, fd, location, error)) < 0)
+        return -1;
     flock(fd, LOCK_EX);
     /* A journal of an earlier file of this name would be played into this one. */
     remove_companions(path);

@@ -3,11 +3,13 @@
 #ifndef CUWHY_STORE_FILE_H
 #define CUWHY_STORE_FILE_H
 
+#include <limits.h>
 #include <sqlite3.h>
 
 #include "base/error.h"
 
 struct trace_file {
+    char location[PATH_MAX]; /* of the database: its path, unless store/staging.h moved it */
     int schema_version;
     bool has_writer;
     bool sealed; /* one self-contained file, which needs no locks */
@@ -18,8 +20,8 @@ struct trace_file {
 bool trace_file_inspect(const char *path, struct trace_file *file, struct error *error);
 
 /* Each returns a descriptor that holds the writer's lock, or -1. */
-int trace_file_create(const char *path, bool replace, struct error *error);
-int trace_file_claim(const char *path, struct error *error);
+int trace_file_create(const char *path, bool replace, char location[PATH_MAX], struct error *error);
+int trace_file_claim(const char *location, struct error *error);
 
 void trace_file_remove(const char *path);
 

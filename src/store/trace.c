@@ -25,24 +25,28 @@ static bool finish(const struct trace *trace, sqlite3_stmt *statement, struct er
     return sqlite3_finalize(statement) == SQLITE_OK || trace_failed(trace, error);
 }
 
-static bool check_table(const struct trace *trace, const char *table, struct error *error)
+static bool check_table(const struct trace *trace, const char *table, int columns,
+                        struct error *error)
 {
     sqlite3_stmt *statement;
     if (sqlite3_prepare_v2(trace->db, sql_is_table, -1, &statement, NULL) != SQLITE_OK)
         return trace_failed(trace, error);
     sqlite3_bind_text(statement, 1, table, -1, SQLITE_STATIC);
-    bool found = sqlite3_step(statement) == SQLITE_ROW;
+    bool found =
+        sqlite3_step(statement) == SQLITE_ROW && sqlite3_column_int(statement, 0) == columns;
     return finish(trace, statement, error) && (found || bad_table(trace, table, error));
 }
 
 static bool check_tables(const struct trace *trace, struct error *error)
 {
-    static const char *const others[] = {"meta", "word", "name", "fact", "loss", "segment"};
+    static const struct table_info others[] = {{"meta", 2}, {"word", 3}, {"name", 2},
+                                               {"fact", 4}, {"loss", 3}, {"segment", 4}};
     for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (!check_table(trace, others[i], error))
+        if (!check_table(trace, others[i].name, others[i].columns, error))
             return false;
     for (int table = 0; table < TABLE_LIMIT; table++)
-        if (table_info[table].name && !check_table(trace, table_info[table].name, error))
+        if (table_info[table].name &&
+            !check_table(trace, table_info[table].name, table_info[table].columns, error))
             return false;
     return true;
 }
@@ -154,7 +158,7 @@ static bool connect(struct trace *trace, const struct trace_file *file, struct e
 {
     /* A sealed file never changes, so it is read without locks, which some file systems lack. */
     const char *query = file->sealed && !file->has_writer ? "immutable=1" : "";
-    if (trace_file_connect(trace->path, query, SQLITE_OPEN_READONLY, &trace->db) != SQLITE_OK)
+    if (trace_file_connect(file->location, query, SQLITE_OPEN_READONLY, &trace->db) != SQLITE_OK)
         return trace_failed(trace, error);
     sqlite3_db_config(trace->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(trace->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);

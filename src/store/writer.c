@@ -15,6 +15,7 @@
 #include "store/file.h"
 #include "store/query.h"
 #include "store/schema.sql.h"
+#include "store/staging.h"
 #include "store/views.sql.h"
 #include "store/writer.sql.h"
 
@@ -31,6 +32,7 @@ struct table_state {
 
 struct writer {
     char *path;
+    char *location; /* of the database: the same, unless it is staged */
     int lock_fd;
     sqlite3 *db;
     sqlite3_stmt *put_word, *put_name, *put_meta, *put_fact, *put_loss, *put_segment;
@@ -48,7 +50,7 @@ bool writer_check(struct writer *writer, int status)
         return true;
     if (!writer->failed) {
         int system_error = status == SQLITE_IOERR ? sqlite3_system_errno(writer->db) : 0;
-        error_format(&writer->failure, "cannot write %s: %s", writer->path,
+        error_format(&writer->failure, "cannot write %s: %s", writer->location,
                      system_error ? strerror(system_error) : sqlite3_errmsg(writer->db));
     }
     writer->failed = true;
@@ -204,6 +206,7 @@ void writer_abandon(struct writer *writer)
     map_free(&writer->names);
     map_free(&writer->interned);
     free(writer->path);
+    free(writer->location);
     free(writer);
 }
 
@@ -236,16 +239,19 @@ bool writer_seal(struct writer *writer, int64_t end_ns, struct error *error)
     execute(writer, sql_seal);
     leave_wal_mode(writer);
     bool sealed = report(writer, error);
+    if (sealed && strcmp(writer->location, writer->path) != 0)
+        sealed = staging_deliver(writer->location, writer->path, error);
     writer_abandon(writer);
     return sealed;
 }
 
-static struct writer *connect(const char *path, int lock_fd)
+static struct writer *connect(const char *path, const char *location, int lock_fd)
 {
     struct writer *writer = xcalloc(1, sizeof *writer);
     writer->path = xstrdup(path);
+    writer->location = xstrdup(location);
     writer->lock_fd = lock_fd;
-    writer_check(writer, trace_file_connect(path, "", SQLITE_OPEN_READWRITE, &writer->db));
+    writer_check(writer, trace_file_connect(location, "", SQLITE_OPEN_READWRITE, &writer->db));
     execute(writer, sql_settings);
     return writer;
 }
@@ -291,10 +297,11 @@ static void write_identity(struct writer *writer)
 
 struct writer *writer_create(const char *path, bool replace, struct error *error)
 {
-    int lock_fd = trace_file_create(path, replace, error);
+    char location[PATH_MAX];
+    int lock_fd = trace_file_create(path, replace, location, error);
     if (lock_fd < 0)
         return NULL;
-    struct writer *writer = connect(path, lock_fd);
+    struct writer *writer = connect(path, location, lock_fd);
     execute(writer, sql_new_file);
     execute(writer, sql_schema);
     execute(writer, sql_views);
@@ -340,10 +347,16 @@ static void reload_table(struct writer *writer, enum table table)
 struct writer *writer_reopen(const char *path, struct error *error)
 {
     struct trace_file file;
-    int lock_fd = trace_file_inspect(path, &file, error) ? trace_file_claim(path, error) : -1;
+    if (!trace_file_inspect(path, &file, error))
+        return NULL;
+    if (file.sealed && !file.has_writer) {
+        error_format(error, "%s is complete, and cuwhy never changes a complete trace", path);
+        return NULL;
+    }
+    int lock_fd = trace_file_claim(file.location, error);
     if (lock_fd < 0)
         return NULL;
-    struct writer *writer = connect(path, lock_fd);
+    struct writer *writer = connect(path, file.location, lock_fd);
     execute(writer, "BEGIN");
     reload_names(writer);
     for (int table = 0; table < TABLE_LIMIT; table++)
