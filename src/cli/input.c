@@ -1,8 +1,11 @@
 #include "cli/input.h"
 
 #include <inttypes.h>
+#include <sys/resource.h>
 
+#include "base/memory.h"
 #include "base/units.h"
+#include "store/merge.h"
 
 int input_option(const struct command *command, int option, char **argv,
                  struct trace_filter *filter)
@@ -51,14 +54,46 @@ static bool check_filter(const struct trace *trace, struct error *error)
     return true;
 }
 
+static struct trace *open_one(const char *path, struct error *error)
+{
+    return trace_open(path, error);
+}
+
+/* A merge keeps every file open, and a job may have more ranks than the usual limit. */
+static void allow_many_files(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static struct trace *open_several(char *const *paths, int count, struct error *error)
+{
+    allow_many_files();
+    struct trace **traces = xcalloc(count, sizeof *traces);
+    int opened = 0;
+    while (opened < count && (traces[opened] = open_one(paths[opened], error)))
+        opened++;
+    struct trace *merged = opened == count ? trace_merge(traces, count, error) : NULL;
+    while (opened > 0)
+        trace_close(traces[--opened]);
+    free(traces);
+    if (merged)
+        cli_say("%s", trace_meta(merged, "clock_alignment"));
+    return merged;
+}
+
 struct trace *input_open(char *const *paths, int count, const struct trace_filter *filter,
                          struct error *error)
 {
-    if (count != 1) {
-        error_format(error, "give one trace");
+    if (count < 1) {
+        error_format(error, "give a trace to read");
         return NULL;
     }
-    struct trace *trace = trace_open(paths[0], error);
+    struct trace *trace =
+        count == 1 ? open_one(paths[0], error) : open_several(paths, count, error);
     if (!trace)
         return NULL;
     trace->filter = *filter;

@@ -8,3 +8,9 @@ libcore_la_SOURCES += \
 	src/store/soundness.c \
 	src/store/trace.c src/store/trace.h \
 	src/store/writer.c src/store/writer.h
+libcore_la_SOURCES += \
+	src/store/collective.c src/store/collective.h \
+	src/store/merge.c src/store/merge.h \
+	src/store/merge_clocks.c src/store/merge_clocks.h \
+	src/store/merge_rows.c src/store/merge_rows.h \
+	src/store/staging.c src/store/staging.h

@@ -4,3 +4,6 @@ SCRIPT_TESTS += tests/summary/summary.sh tests/summary/sql.sh
 UNIT_TESTS += tests/unit/render tests/unit/summary tests/unit/store
 tests_unit_summary_LDADD = libbuilder.la $(LDADD)
 tests_unit_store_LDADD = libbuilder.la $(LDADD)
+UNIT_TESTS += tests/unit/store_files tests/unit/store_staging tests/unit/merge
+tests_unit_store_files_LDADD = libbuilder.la $(LDADD)
+tests_unit_merge_LDADD = libbuilder.la $(LDADD)
