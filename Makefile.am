@@ -50,6 +50,8 @@ include tests/local.mk
 include tests/pool/local.mk
 include tests/double/local.mk
 include tests/summary/local.mk
+include src/collect/tegra.mk
+EXTRA_DIST += debian/changelog debian/control debian/rules debian/source/format
 include tests/stacks/local.mk
 include samples/local.mk
 include tests/gpu/local.mk
