@@ -188,7 +188,7 @@ TEST(views_use_the_numbers_of_the_vocabulary)
     expect_rows(trace, "driver runtime", "SELECT api FROM calls WHERE id <= 2");
     expect_rows(trace, "memcpy memset", "SELECT kind FROM gpu_ops WHERE bytes");
     expect_rows(trace, "kernel graph", "SELECT kind FROM launches JOIN gpu_ops ON id = gpu_op_id");
-    expect_rows(trace, "off-cpu", "SELECT kind FROM spans WHERE off_cpu_ns");
+    expect_rows(trace, "off-cpu asleep", "SELECT kind FROM spans WHERE off_cpu_ns");
     expect_rows(trace, "cpu-fault", "SELECT kind FROM uvm WHERE duration_ns IS NULL");
     expect_rows(trace, "cache-load", "SELECT operation FROM jit WHERE cache = 'hit'");
     expect_rows(trace, "exited running cut-off", "SELECT ending FROM processes");
