@@ -56,3 +56,4 @@ include tests/stacks/local.mk
 include samples/local.mk
 include tests/gpu/local.mk
 include bench/local.mk
+include tests/gpu/pool/local.mk

@@ -1,10 +1,14 @@
 // A camera loop that allocates a device buffer for every frame. With several cameras, each on its
 // own thread and stream, one thread's launch or synchronise stalls on another's allocation.
-// The fixed form keeps each camera's buffer and texture.
+// The fixed form keeps each camera's buffer and texture. The pooled form allocates as the slow one
+// does, from libcuwhy-pool; it is there when the compiler can find that library.
 #include <thread>
 #include <vector>
 
 #include "runtime.cuh"
+#if __has_include(<cuwhy/pool.h>)
+#include "pool.cuh"
+#endif
 
 constexpr int PIXELS = 1920 * 1208;
 constexpr size_t FRAME_BYTES = PIXELS * sizeof(unsigned);
@@ -32,19 +36,25 @@ __global__ void measure_exposure(DeviceFrame frame, bool textured, unsigned numb
         atomicAdd(total, sum);
 }
 
+static cudaTextureObject_t make_texture(unsigned *pixels)
+{
+    cudaResourceDesc resource = {};
+    resource.resType = cudaResourceTypeLinear;
+    resource.res.linear.devPtr = pixels;
+    resource.res.linear.desc = {32, 0, 0, 0, cudaChannelFormatKindUnsigned};
+    resource.res.linear.sizeInBytes = FRAME_BYTES;
+    cudaTextureDesc sampling = {};
+    cudaTextureObject_t texture;
+    CHECK(cudaCreateTextureObject(&texture, &resource, &sampling, nullptr));
+    return texture;
+}
+
 static DeviceFrame acquire_frame(const Camera &camera)
 {
     DeviceFrame frame;
     CHECK(cudaMalloc(&frame.pixels, FRAME_BYTES));
-    if (camera.textured) {
-        cudaResourceDesc resource = {};
-        resource.resType = cudaResourceTypeLinear;
-        resource.res.linear.devPtr = frame.pixels;
-        resource.res.linear.desc = {32, 0, 0, 0, cudaChannelFormatKindUnsigned};
-        resource.res.linear.sizeInBytes = FRAME_BYTES;
-        cudaTextureDesc sampling = {};
-        CHECK(cudaCreateTextureObject(&frame.texture, &resource, &sampling, nullptr));
-    }
+    if (camera.textured)
+        frame.texture = make_texture(frame.pixels);
     return frame;
 }
 
@@ -81,6 +91,36 @@ static void run_fixed(Camera camera, int frames)
     release_frame(camera, frame);
 }
 
+#ifdef CUWHY_POOL_H
+static void run_pooled(Camera camera, int frames)
+{
+    static cuwhy_pool *const pool = [] {
+        cuwhy_pool *created;
+        CHECK(cuwhy_pool_create(nullptr, &created));
+        return created;
+    }();
+    cuwhy_pool_stream *stream;
+    CHECK(cuwhy_pool_register(pool, camera.stream, &stream));
+    for (int number = 0; number < frames; number++) {
+        DeviceFrame frame;
+        CHECK(cuwhy_pool_alloc(stream, FRAME_BYTES, reinterpret_cast<void **>(&frame.pixels)));
+        if (camera.textured)
+            frame.texture = make_texture(frame.pixels);
+        process_frame(camera, frame, number);
+        if (camera.textured)
+            CHECK(cudaDestroyTextureObject(frame.texture));
+        CHECK(cuwhy_pool_free(stream, frame.pixels));
+    }
+    CHECK(cuwhy_pool_unregister(stream));
+}
+#else
+static void run_pooled(Camera, int)
+{
+    fputs("--pooled: build this with `pkg-config --cflags --libs cuwhy-pool`\n", stderr);
+    _Exit(2);
+}
+#endif
+
 static Camera open_camera(int index, bool textured)
 {
     Camera camera = {};
@@ -106,10 +146,11 @@ static unsigned close_camera(const Camera &camera)
 
 int main(int argc, char **argv)
 {
-    bool fixed = false;
+    bool fixed = false, pooled = false;
     int frames = 1000, threads = 1;
     parse_options(argc, argv,
                   {{"--fixed", &fixed, "keep the buffers from frame to frame"},
+                   {"--pooled", &pooled, "allocate from libcuwhy-pool"},
                    {"--frames", &frames, 1, "frames for each camera (1000)"},
                    {"--threads", &threads, 1, "cameras; from 2, each also makes a texture (1)"}});
 
@@ -119,7 +160,7 @@ int main(int argc, char **argv)
         cameras.push_back(open_camera(i, threads > 1));
 
     double start_ms = now_ms();
-    auto run = fixed ? run_fixed : run_slow;
+    auto run = fixed ? run_fixed : pooled ? run_pooled : run_slow;
     std::vector<std::thread> others;
     for (int i = 1; i < threads; i++)
         others.emplace_back(run, cameras[i], frames);

@@ -25,6 +25,12 @@ static inline bool lock_target(const struct target *target)
     return false;
 }
 
+/* The lane is locked. */
+static inline CUstream handle_of(const struct target *target)
+{
+    return target->kind == LANE_RAW ? target->handle : target->lane->handle;
+}
+
 /* The pool is entered. */
 static enum cuwhy_pool_status find_and_lock(struct target *target)
 {
@@ -44,7 +50,7 @@ static enum cuwhy_pool_status alloc_slowly(struct target target, uint64_t bytes,
     uint64_t address = 0;
     status = find_and_lock(&target);
     if (!status) {
-        CUstream handle = target.kind == LANE_RAW ? target.handle : target.lane->handle;
+        CUstream handle = handle_of(&target);
         if (target.kind == LANE_REGISTERED)
             status = stream_check_capture(target.pool->driver, handle);
         if (!status)
@@ -66,6 +72,8 @@ static inline enum cuwhy_pool_status alloc_on(const struct target *target, size_
     bytes = (bytes + CUWHY_POOL_ALIGNMENT - 1) / CUWHY_POOL_ALIGNMENT * CUWHY_POOL_ALIGNMENT;
     if (lock_target(target)) {
         struct block *found = heap_alloc(&target->lane->heap, bytes);
+        if (!found && supply_take_back(target->lane, handle_of(target), bytes))
+            found = heap_alloc(&target->lane->heap, bytes);
         if (found) {
             *block = (void *)(uintptr_t)found->entry.key;
             gauge_add(&target->lane->hits, 1);
@@ -90,21 +98,48 @@ static inline enum cuwhy_pool_status free_locked(const struct target *target, st
     return CUWHY_POOL_OK;
 }
 
+/* Moves the live block at `address`, if `owner` has it. Both lanes are locked. */
+static enum cuwhy_pool_status adopt_from(struct lane *owner, struct lane *lane, uint64_t address,
+                                         struct block **block)
+{
+    struct block *found = heap_find_live(&owner->heap, address);
+    if (!found)
+        return CUWHY_POOL_NOT_ALLOCATED;
+    if (!lane_move(owner, lane, found))
+        return CUWHY_POOL_OUT_OF_MEMORY;
+    lane->producer = owner;
+    owner->consumer = lane;
+    *block = found;
+    return CUWHY_POOL_OK;
+}
+
+/* The live block at `address`, if a locked lane has it or can get it from its producer at once. */
+static inline struct block *find_nearby(struct lane *lane, uint64_t address)
+{
+    struct block *block = heap_find_live(&lane->heap, address);
+    struct lane *owner = block ? NULL : lane->producer;
+    if (owner && spin_try_lock(&owner->lock)) {
+        adopt_from(owner, lane, address, &block);
+        spin_unlock(&owner->lock);
+    }
+    return block;
+}
+
 /* Brings a live block to a locked lane from whichever has it, under the pool's mutex. */
 static enum cuwhy_pool_status adopt(struct lane *lane, uint64_t address, struct block **block)
 {
     *block = heap_find_live(&lane->heap, address);
-    for (struct lane *owner = &lane->pool->idle; owner && !*block; owner = owner->next) {
+    enum cuwhy_pool_status status = *block ? CUWHY_POOL_OK : CUWHY_POOL_NOT_ALLOCATED;
+    LANE_EACH (owner, &lane->pool->idle) {
+        if (status != CUWHY_POOL_NOT_ALLOCATED)
+            break;
         if (owner == lane || !gauge_read(&owner->heap.live_bytes))
             continue;
         spin_lock(&owner->lock);
-        *block = heap_find_live(&owner->heap, address);
-        bool failed = *block && !heap_move(&owner->heap, &lane->heap, *block);
+        status = adopt_from(owner, lane, address, block);
         spin_unlock(&owner->lock);
-        if (failed)
-            return CUWHY_POOL_OUT_OF_MEMORY;
     }
-    return *block ? CUWHY_POOL_OK : CUWHY_POOL_NOT_ALLOCATED;
+    return status;
 }
 
 /* Takes the mutex and the target's lock. Only giving a raw stream a lane needs the driver. */
@@ -145,7 +180,7 @@ static enum cuwhy_pool_status free_slowly(struct target target, uint64_t address
 static inline enum cuwhy_pool_status free_on(const struct target *target, void *address)
 {
     if (lock_target(target)) {
-        struct block *block = heap_find_live(&target->lane->heap, (uintptr_t)address);
+        struct block *block = find_nearby(target->lane, (uintptr_t)address);
         enum cuwhy_pool_status status = block ? free_locked(target, block) : CUWHY_POOL_OK;
         spin_unlock(&target->lane->lock);
         if (block)
@@ -219,7 +254,7 @@ static inline enum cuwhy_pool_status begin_raw(struct cuwhy_pool *pool, CUstream
     *target = (struct target){.pool = pool, .kind = LANE_RAW, .handle = handle};
     *pushed = false;
     enum cuwhy_pool_status status = push_context(pool, handle, pushed);
-    /* First, because a stream that is being captured may refuse to tell its id. */
+    /* First, because asking a stream for its id spoils its capture. */
     if (!status)
         status = stream_check_capture(pool->driver, handle);
     if (!status)

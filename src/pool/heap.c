@@ -258,8 +258,8 @@ bool heap_move(struct heap *from, struct heap *to, struct block *block)
     if (!fence_off(from, block))
         return false;
     join(to, block);
-    from->owned_bytes -= block->bytes;
-    to->owned_bytes += block->bytes;
+    gauge_subtract(&from->owned_bytes, block->bytes);
+    gauge_add(&to->owned_bytes, block->bytes);
     if (block->state == BLOCK_FREE) {
         unlist(from, block);
         merge_and_list(to, block);
@@ -287,7 +287,7 @@ struct block *heap_add_slab(struct heap *heap, uint64_t address, uint64_t bytes)
     *block = (struct block){.entry.key = start, .bytes = ((address + bytes) & ~mask) - start};
     chain_above(slab, block);
     list(heap, block);
-    heap->owned_bytes += block->bytes;
+    gauge_add(&heap->owned_bytes, block->bytes);
     return slab;
 }
 
@@ -305,7 +305,7 @@ struct block *heap_unused_slab(struct heap *heap)
 void heap_remove_slab(struct heap *heap, struct block *slab)
 {
     unlist(heap, slab->above);
-    heap->owned_bytes -= slab->above->bytes;
+    gauge_subtract(&heap->owned_bytes, slab->above->bytes);
 }
 
 void heap_destroy_slab(struct block *slab)

@@ -52,7 +52,7 @@ struct heap {
      * other request merges it first, so it never adds to fragmentation. */
     struct block *parked;
     gauge live_bytes;
-    uint64_t owned_bytes; /* changed only by adding slabs, removing them, and moving blocks */
+    gauge owned_bytes; /* live and free */
     struct table live;
     struct block *spare_nodes;
     unsigned spare_count;

@@ -4,7 +4,8 @@
  * because whatever still uses them is ahead in the same stream. A free block changes lanes only
  * after the taker was ordered behind the giver.
  *
- * Lock order: the pool's mutex, then lanes. Only the mutex's holder may hold two lanes. */
+ * Lock order: the pool's mutex, lanes, the pool's `moving`. Only the mutex's holder may wait for a
+ * second lane; others may try for one. */
 #ifndef CUWHY_POOL_INTERNAL_H
 #define CUWHY_POOL_INTERNAL_H
 
@@ -32,6 +33,10 @@ struct lane {
     CUstream handle;
     unsigned long long stream_id; /* handles are reused; ids are not */
     CUevent event;
+    /* Where this lane's frees last found their block, and where its own blocks were last freed.
+     * With these a producer and a consumer pass memory around without the pool's mutex. */
+    struct lane *producer, *consumer;
+    uint64_t hits_when_taken_from;
     _Atomic(struct lane *) next;
 };
 
@@ -48,6 +53,7 @@ struct cuwhy_pool {
     CUdevice primary_device;
     _Atomic(struct lane *) raw_hints[RAW_LANE_HINTS]; /* by stream id */
 
+    _Alignas(128) struct spin moving; /* one heap_move at a time */
     _Alignas(128) pthread_mutex_t mutex;
     struct block *slabs;
     gauge misses, reserved_bytes, peak_reserved_bytes;
@@ -65,7 +71,10 @@ static inline struct lane *lane_of(struct cuwhy_pool_stream *stream)
 /* status.c */
 enum cuwhy_pool_status status_of(CUresult result);
 
-/* pool.c. Between these two the caller holds the mutex, and may make any driver call. */
+/* pool.c */
+/* Lets the caller make any driver call, until driver_leave. */
+enum cuwhy_pool_status pool_visit(struct cuwhy_pool *pool, struct driver_visit *visit);
+/* The same, and takes the mutex. */
 enum cuwhy_pool_status pool_enter(struct cuwhy_pool *pool, struct driver_visit *visit);
 void pool_leave(struct cuwhy_pool *pool, struct driver_visit *visit);
 /* A pool in the primary context of a device, whatever `options` says of contexts. */
@@ -78,17 +87,20 @@ enum cuwhy_pool_status stream_check_capture(const struct driver *driver, CUstrea
 /* The raw lane of a stream, unlocked. The pool is entered. */
 enum cuwhy_pool_status lane_for_raw(struct cuwhy_pool *pool, CUstream handle,
                                     unsigned long long stream_id, struct lane **found);
-/* These take locked lanes of an entered pool. */
+/* These take locked lanes. All but the first call the driver. */
+bool lane_move(struct lane *from, struct lane *to, struct block *block);
 bool lane_finished(struct lane *lane);
 /* Orders `taker`, whose stream is `handle`, behind the work on `giver`'s free blocks. For the idle
  * lane that means to wait. */
 enum cuwhy_pool_status lane_order(struct lane *taker, CUstream handle, struct lane *giver);
 
-/* supply.c. The pool is entered. */
-/* Allocates for a locked lane whose own heap had nothing. */
+/* supply.c */
+/* Tries to get a locked lane a block of `bytes` from its consumer, without the pool's mutex. */
+bool supply_take_back(struct lane *lane, CUstream handle, uint64_t bytes);
+/* Allocates for a locked lane whose own heap had nothing. The pool is entered. */
 enum cuwhy_pool_status supply_alloc(struct lane *lane, CUstream handle, uint64_t bytes,
                                     uint64_t *address);
-/* Also forgets them if the context is lost, in which case the pool need not be entered. */
+/* Frees every slab of an entered pool, or forgets those of a lost context. */
 void supply_release_all(struct cuwhy_pool *pool, bool context_lives);
 
 /* stats.c */

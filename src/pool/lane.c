@@ -27,6 +27,14 @@ static enum cuwhy_pool_status record_now(struct lane *lane)
     return status ? status : status_of(driver->event_record(lane->event, lane->handle));
 }
 
+bool lane_move(struct lane *from, struct lane *to, struct block *block)
+{
+    spin_lock(&to->pool->moving);
+    bool moved = heap_move(&from->heap, &to->heap, block);
+    spin_unlock(&to->pool->moving);
+    return moved;
+}
+
 bool lane_finished(struct lane *lane)
 {
     const struct driver *driver = lane->pool->driver;
@@ -107,6 +115,7 @@ static enum cuwhy_pool_status assign(struct cuwhy_pool *pool, enum lane_kind kin
     lane->kind = kind;
     lane->handle = kind == LANE_REGISTERED ? handle : NULL;
     lane->stream_id = stream_id;
+    lane->producer = lane->consumer = NULL;
     spin_unlock(&lane->lock);
     *assigned = lane;
     return CUWHY_POOL_OK;

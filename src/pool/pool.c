@@ -6,19 +6,19 @@
 
 #define DEFAULT_SLACK_BYTES ((size_t)256 << 20)
 
-static bool context_lives(const struct cuwhy_pool *pool)
+enum cuwhy_pool_status pool_visit(struct cuwhy_pool *pool, struct driver_visit *visit)
 {
-    return driver_context_lives(pool->driver, pool->options.context, pool->context_id);
+    if (!driver_context_lives(pool->driver, pool->options.context, pool->context_id))
+        return CUWHY_POOL_CONTEXT_LOST;
+    return status_of(driver_enter(pool->driver, pool->options.context, visit));
 }
 
 enum cuwhy_pool_status pool_enter(struct cuwhy_pool *pool, struct driver_visit *visit)
 {
-    if (!context_lives(pool))
-        return CUWHY_POOL_CONTEXT_LOST;
-    CUresult result = driver_enter(pool->driver, pool->options.context, visit);
-    if (result == CUDA_SUCCESS)
+    enum cuwhy_pool_status status = pool_visit(pool, visit);
+    if (!status)
         pthread_mutex_lock(&pool->mutex);
-    return status_of(result);
+    return status;
 }
 
 void pool_leave(struct cuwhy_pool *pool, struct driver_visit *visit)

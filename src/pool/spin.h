@@ -27,6 +27,11 @@ static inline void spin_lock(struct spin *spin)
             spin_pause(turn);
 }
 
+static inline bool spin_try_lock(struct spin *spin)
+{
+    return !atomic_exchange_explicit(&spin->held, true, memory_order_acquire);
+}
+
 static inline void spin_unlock(struct spin *spin)
 {
     atomic_store_explicit(&spin->held, false, memory_order_release);

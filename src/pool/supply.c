@@ -16,7 +16,10 @@ struct request {
 
 static uint64_t unused_bytes(const struct lane *lane)
 {
-    return lane->heap.owned_bytes - gauge_read(&lane->heap.live_bytes);
+    /* Of a lane that is not locked, the two may be from different moments. */
+    uint64_t owned_bytes = gauge_read(&lane->heap.owned_bytes);
+    uint64_t live_bytes = gauge_read(&lane->heap.live_bytes);
+    return owned_bytes > live_bytes ? owned_bytes - live_bytes : 0;
 }
 
 static CUresult driver_alloc(struct cuwhy_pool *pool, uint64_t bytes, CUdeviceptr *address)
@@ -100,20 +103,22 @@ static enum cuwhy_pool_status grow(const struct request *request)
     return status;
 }
 
-/* Moves a block that fits and then more, up to half of what the giver has unused: when one stream
- * allocates what another frees, one event then serves many allocations. */
+/* Moves a block that fits, and then more, so that one event serves many allocations: all of them
+ * from a giver that only frees, and up to half from one that allocates too. */
 static bool take_from(const struct request *request, struct lane *giver, bool only_finished)
 {
-    struct heap *heap = &request->lane->heap;
+    struct lane *taker = request->lane;
     struct block *block = heap_fit(&giver->heap, request->bytes);
     if (!block || (only_finished ? !lane_finished(giver)
-                                 : lane_order(request->lane, request->handle, giver) != 0))
+                                 : lane_order(taker, request->handle, giver) != CUWHY_POOL_OK))
         return false;
-    uint64_t keep_bytes = unused_bytes(giver) / 2;
-    if (!heap_move(&giver->heap, heap, block))
+    bool allocates = gauge_read(&giver->hits) != giver->hits_when_taken_from;
+    uint64_t keep_bytes = allocates ? unused_bytes(giver) / 2 : 0;
+    giver->hits_when_taken_from = gauge_read(&giver->hits);
+    if (!lane_move(giver, taker, block))
         return false;
     while (giver->kind != LANE_IDLE && (block = heap_fit(&giver->heap, request->bytes)) &&
-           unused_bytes(giver) - block->bytes >= keep_bytes && heap_move(&giver->heap, heap, block))
+           unused_bytes(giver) - block->bytes >= keep_bytes && lane_move(giver, taker, block))
         continue;
     return true;
 }
@@ -150,6 +155,24 @@ static bool slack_is_used_up(const struct request *request)
     return bytes >= request->pool->options.slack_bytes;
 }
 
+bool supply_take_back(struct lane *lane, CUstream handle, uint64_t bytes)
+{
+    struct request request = {lane->pool, lane, handle, bytes};
+    struct lane *giver = lane->consumer;
+    struct driver_visit visit;
+    if (!giver || lane->kind == LANE_IDLE || unused_bytes(giver) < bytes ||
+        !slack_is_used_up(&request) || pool_visit(lane->pool, &visit) != CUWHY_POOL_OK)
+        return false;
+    bool taken = false;
+    if (stream_check_capture(lane->pool->driver, handle) == CUWHY_POOL_OK &&
+        spin_try_lock(&giver->lock)) {
+        taken = take_from(&request, giver, false);
+        spin_unlock(&giver->lock);
+    }
+    driver_leave(lane->pool->driver, &visit);
+    return taken;
+}
+
 /* Waits for a lane's work, and moves its free blocks to the idle lane. Both are locked. */
 static enum cuwhy_pool_status drain(struct lane *lane)
 {
@@ -158,7 +181,7 @@ static enum cuwhy_pool_status drain(struct lane *lane)
         return CUWHY_POOL_OK;
     enum cuwhy_pool_status status = lane_order(idle, NULL, lane);
     for (struct block *block; !status && (block = heap_largest(&lane->heap));)
-        if (!heap_move(&lane->heap, &idle->heap, block))
+        if (!lane_move(lane, idle, block))
             status = CUWHY_POOL_OUT_OF_MEMORY;
     return status == CUWHY_POOL_CAPTURING ? CUWHY_POOL_OK : status;
 }
@@ -181,7 +204,7 @@ static enum cuwhy_pool_status trim(struct lane *held, uint64_t keep_bytes, uint6
     }
     struct block *fit = wanted_bytes ? heap_fit(idle, wanted_bytes) : NULL;
     if (fit && held != &pool->idle)
-        heap_move(idle, &held->heap, fit);
+        lane_move(&pool->idle, held, fit);
     for (struct block *slab; !status && !fit && gauge_read(&pool->reserved_bytes) > keep_bytes &&
                              (slab = heap_unused_slab(idle));) {
         status = status_of(driver_free(pool, slab->entry.key));

@@ -14,6 +14,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "pool/spin.h"
 #include "pool/stats.h"
 #include "pool/table.h"
 #include "pool/tally.h"
@@ -45,23 +46,23 @@ struct shelf {
 };
 
 static struct {
-    pthread_mutex_t mutex;
+    struct spin lock;
     struct table by_address, by_shape;
     struct shelf *shelves;
     atomic_size_t shelf_count;
     atomic_bool off;
     struct tally *tally; /* NULL until there is something to count */
     struct tally private_tally;
-} books = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+} books;
 
 static void lock(void)
 {
-    pthread_mutex_lock(&books.mutex);
+    spin_lock(&books.lock);
 }
 
 static void unlock(void)
 {
-    pthread_mutex_unlock(&books.mutex);
+    spin_unlock(&books.lock);
 }
 
 /* CUDA does not survive a fork, and the mapped tally is the parent's. A child of a parent that had

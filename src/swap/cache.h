@@ -1,5 +1,5 @@
 /* The swap's books: which driver allocations the program holds, and which wait to be reused. It
- * makes no driver call. One mutex guards it, and no function returns with that held. */
+ * makes no driver call. One lock guards it, and no function returns with that held. */
 #ifndef CUWHY_SWAP_CACHE_H
 #define CUWHY_SWAP_CACHE_H
 

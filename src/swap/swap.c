@@ -13,7 +13,7 @@
 
 /* Held while cached allocations are really freed, and while a context ends: once it has, their
  * addresses may be anyone's. Recursive, since a profiler's callback may call the driver again. It
- * comes before the cache's mutex. */
+ * comes before the cache's lock. */
 static pthread_mutex_t releasing = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 static void reset_in_child(void)

@@ -108,6 +108,19 @@ TEST(within_the_slack_streams_do_not_wait_for_each_other)
     cuwhy_pool_destroy(pool);
 }
 
+TEST(a_producer_gets_its_blocks_back_many_to_an_event)
+{
+    struct cuwhy_pool *pool = new_pool((struct cuwhy_pool_options){.slack_bytes = 20 * MIB});
+    struct cuwhy_pool_stream *producer = registered(pool, new_stream());
+    struct cuwhy_pool_stream *consumer = registered(pool, new_stream());
+    uint64_t records = fake_counts().event_records;
+    for (int i = 0; i < 110; i++)
+        OK(cuwhy_pool_free(consumer, on_registered(producer, 2 * MIB)));
+    assert_int_equal(stats_of(pool).peak_reserved_bytes, 20 * MIB);
+    assert_int_equal(fake_counts().event_records - records, 10);
+    cuwhy_pool_destroy(pool);
+}
+
 TEST(a_reused_handle_is_another_stream)
 {
     struct cuwhy_pool *pool = new_pool((struct cuwhy_pool_options){EAGER});
@@ -396,6 +409,7 @@ int main(void)
         CASE(a_registered_stream_makes_no_driver_call),
         CASE(another_stream_takes_a_block_only_behind_an_event),
         CASE(within_the_slack_streams_do_not_wait_for_each_other),
+        CASE(a_producer_gets_its_blocks_back_many_to_an_event),
         CASE(a_reused_handle_is_another_stream),
         CASE(an_unregistered_stream_can_be_destroyed_while_busy),
         CASE(order_follows_a_block_through_several_streams),

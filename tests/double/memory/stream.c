@@ -148,6 +148,8 @@ CUresult cuStreamGetId(CUstream stream, unsigned long long *id)
 {
     DRIVER_CALL;
     RESOLVE(stream);
+    if (stream->capture)
+        return captures_forbid(true);
     *id = stream->id;
     return CUDA_SUCCESS;
 }
