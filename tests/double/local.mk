@@ -56,6 +56,7 @@ tests_double_scenario_SOURCES = \
 	tests/double/scenarios/contention.c \
 	tests/double/scenarios/endings.c \
 	tests/double/scenarios/main.c \
+	tests/double/scenarios/pooling.c \
 	tests/double/scenarios/scenario.h \
 	tests/double/scenarios/waits.c \
 	tests/double/scenarios/work.c

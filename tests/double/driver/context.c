@@ -6,7 +6,10 @@ static int device_count;
 static struct CUctx_st contexts[DEVICES_MAX];
 static uint32_t last_uid;
 static bool forked;
+static atomic_int retains[DEVICES_MAX];
 static _Thread_local CUcontext current;
+static _Thread_local CUcontext pushed_aside[8];
+static _Thread_local size_t pushed_count;
 
 static void choose_devices(void)
 {
@@ -95,6 +98,7 @@ static CUresult retain(CUcontext *out, CUdevice device)
     if (result != CUDA_SUCCESS)
         return result;
     CUcontext context = *out = &contexts[device];
+    retains[device]++;
     pthread_rwlock_wrlock(&driver_lock);
     if (!context->uid) {
         ioctl_for(knob("DOUBLE_CONTEXT_US", 2000) * NS_PER_US);
@@ -117,6 +121,48 @@ static CUresult reset(CUdevice device)
     tool_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context, NULL);
     context->uid = 0;
     return CUDA_SUCCESS;
+}
+
+static CUresult release(CUdevice device)
+{
+    CUresult result = check_device(device);
+    return result == CUDA_SUCCESS && --retains[device] == 0 ? reset(device) : result;
+}
+
+static CUresult push(CUcontext context)
+{
+    if (pushed_count == COUNT_OF(pushed_aside))
+        misuse("too many contexts pushed", "");
+    pushed_aside[pushed_count++] = current;
+    current = context;
+    return CUDA_SUCCESS;
+}
+
+static CUresult pop(CUcontext *popped)
+{
+    *popped = current;
+    current = pushed_count ? pushed_aside[--pushed_count] : NULL;
+    return *popped ? CUDA_SUCCESS : context_missing();
+}
+
+static CUresult give_id(CUcontext context, unsigned long long *id)
+{
+    *id = context ? context->uid : 0;
+    return *id ? CUDA_SUCCESS : context_missing();
+}
+
+static CUresult give_device(CUdevice *device)
+{
+    if (!context_current())
+        return context_missing();
+    *device = (CUdevice)current->device;
+    return CUDA_SUCCESS;
+}
+
+static CUresult give_memory_size(size_t *bytes, CUdevice device)
+{
+    *bytes = (size_t)80 << 30;
+    return check_device(device);
 }
 
 static CUresult set_flags(CUdevice device, unsigned flags)
@@ -203,6 +249,36 @@ CUresult cuCtxGetCurrent(CUcontext *context)
 CUresult cuCtxSetCurrent(CUcontext context)
 {
     DRIVER_CALL(cuCtxSetCurrent, give_context(&current, context), context);
+}
+
+CUresult cuCtxPushCurrent_v2(CUcontext context)
+{
+    DRIVER_CALL(cuCtxPushCurrent_v2, push(context), context);
+}
+
+CUresult cuCtxPopCurrent_v2(CUcontext *context)
+{
+    DRIVER_CALL(cuCtxPopCurrent_v2, pop(context), context);
+}
+
+CUresult cuCtxGetId(CUcontext context, unsigned long long *id)
+{
+    DRIVER_CALL(cuCtxGetId, give_id(context ? context : context_current(), id), context, id);
+}
+
+CUresult cuCtxGetDevice(CUdevice *device)
+{
+    DRIVER_CALL(cuCtxGetDevice, give_device(device), device);
+}
+
+CUresult cuDevicePrimaryCtxRelease_v2(CUdevice device)
+{
+    DRIVER_CALL(cuDevicePrimaryCtxRelease_v2, release(device), device);
+}
+
+CUresult cuDeviceTotalMem_v2(size_t *bytes, CUdevice device)
+{
+    DRIVER_CALL(cuDeviceTotalMem_v2, give_memory_size(bytes, device), bytes, device);
 }
 
 CUresult cuProfilerStart(void)

@@ -170,6 +170,20 @@ CUresult cuMemHostAlloc(void **pointer, size_t bytes, unsigned flags)
     DRIVER_CALL(cuMemHostAlloc, allocate_pinned(pointer, bytes), pointer, bytes, flags);
 }
 
+CUresult cuMemAllocHost_v2(void **pointer, size_t bytes)
+{
+    DRIVER_CALL(cuMemAllocHost_v2, allocate_pinned(pointer, bytes), pointer, bytes);
+}
+
+CUresult cuMemAllocPitch_v2(CUdeviceptr *address, size_t *pitch, size_t width, size_t rows,
+                            unsigned element_bytes)
+{
+    *pitch = (width + 511) / 512 * 512;
+    DRIVER_CALL(cuMemAllocPitch_v2,
+                allocate(address, *pitch * rows, CUPTI_ACTIVITY_MEMORY_KIND_DEVICE), address, pitch,
+                width, rows, element_bytes);
+}
+
 CUresult cuMemFree_v2(CUdeviceptr address)
 {
     DRIVER_CALL(cuMemFree_v2, release(address), address);
@@ -193,4 +207,9 @@ CUresult cuMemcpyAsync(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream 
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream)
 {
     DRIVER_CALL(cuMemsetD8Async, fill(to, bytes, stream), to, value, bytes, stream);
+}
+
+CUresult cuMemsetD8_v2(CUdeviceptr to, unsigned char value, size_t bytes)
+{
+    DRIVER_CALL(cuMemsetD8_v2, fill(to, bytes, NULL), to, value, bytes);
 }

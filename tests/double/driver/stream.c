@@ -206,6 +206,60 @@ static CUresult wait_for_event(CUstream handle, CUevent event)
     return CUDA_SUCCESS;
 }
 
+static CUresult readiness(int64_t done_ns)
+{
+    return done_ns <= clock_now_ns() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+}
+
+static CUresult exchange_capture_mode(CUstreamCaptureMode *mode)
+{
+    static _Thread_local CUstreamCaptureMode current;
+    CUstreamCaptureMode former = current;
+    current = *mode;
+    *mode = former;
+    return CUDA_SUCCESS;
+}
+
+/* `answer` may use `stream`, the one that `handle` names. */
+#define ASK_STREAM(handle, answer)                                                                 \
+    __extension__({                                                                                \
+        CUstream stream = stream_find(context_current(), handle);                                  \
+        stream ? (answer) : stream_missing();                                                      \
+    })
+
+CUresult cuStreamGetId(CUstream handle, unsigned long long *id)
+{
+    DRIVER_CALL(cuStreamGetId, ASK_STREAM(handle, (*id = stream->id, CUDA_SUCCESS)), handle, id);
+}
+
+CUresult cuStreamGetCtx(CUstream handle, CUcontext *context)
+{
+    DRIVER_CALL(cuStreamGetCtx, ASK_STREAM(handle, (*context = stream->context, CUDA_SUCCESS)),
+                handle, context);
+}
+
+CUresult cuStreamQuery(CUstream handle)
+{
+    DRIVER_CALL(cuStreamQuery, ASK_STREAM(handle, readiness(stream_busy_until_ns(stream))), handle);
+}
+
+CUresult cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus *status)
+{
+    DRIVER_CALL(cuStreamIsCapturing,
+                ASK_STREAM(handle, (*status = stream->capture != NULL, CUDA_SUCCESS)), handle,
+                status);
+}
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode)
+{
+    DRIVER_CALL(cuThreadExchangeStreamCaptureMode, exchange_capture_mode(mode), mode);
+}
+
+CUresult cuEventQuery(CUevent event)
+{
+    DRIVER_CALL(cuEventQuery, readiness(event->done_ns), event);
+}
+
 CUresult cuStreamCreate(CUstream *stream, unsigned flags)
 {
     DRIVER_CALL(cuStreamCreate, create_stream(stream, flags), stream, flags);
