@@ -9,6 +9,8 @@
 
 struct tally {
     uint64_t hits, misses;
+    uint64_t launches; /* of kernels and graphs */
+    uint64_t live_count, peak_live_count;
     uint64_t live_bytes, cached_bytes;
     uint64_t peak_live_bytes, peak_reserved_bytes;
     int64_t first_alloc_ns; /* clock_now_ns() when the first allocation returned */

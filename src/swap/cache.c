@@ -51,6 +51,7 @@ static struct {
     struct shelf *shelves;
     atomic_size_t shelf_count;
     atomic_bool off;
+    bool watched;        /* someone reads the tally */
     struct tally *tally; /* NULL until there is something to count */
     struct tally private_tally;
 } books;
@@ -75,8 +76,9 @@ static void start_child(void)
     unlock();
 }
 
-__attribute__((constructor)) static void survive_fork(void)
+__attribute__((constructor)) static void start_books(void)
 {
+    books.watched = secure_getenv(TALLY_VARIABLE) != NULL;
     pthread_atfork(lock, unlock, start_child);
 }
 
@@ -112,11 +114,28 @@ static struct tally *tally(void)
 static void count_live(uint64_t bytes)
 {
     struct tally *now = tally();
+    if (++now->live_count > now->peak_live_count)
+        now->peak_live_count = now->live_count;
     now->live_bytes += bytes;
     if (now->live_bytes > now->peak_live_bytes)
         now->peak_live_bytes = now->live_bytes;
     if (now->live_bytes + now->cached_bytes > now->peak_reserved_bytes)
         now->peak_reserved_bytes = now->live_bytes + now->cached_bytes;
+}
+
+static void count_dead(uint64_t bytes)
+{
+    tally()->live_count--;
+    tally()->live_bytes -= bytes;
+}
+
+void cache_count_launch(void)
+{
+    if (!books.watched)
+        return;
+    lock();
+    tally()->launches++;
+    unlock();
 }
 
 void cuwhy_pool_totals_v1(struct cuwhy_pool_stats *stats)
@@ -245,7 +264,7 @@ static void strike_out(struct entry *entry)
     if (entry->state == ENTRY_CACHED)
         unshelve(entry);
     else
-        tally()->live_bytes -= allocation_bytes(&entry->allocation);
+        count_dead(allocation_bytes(&entry->allocation));
     table_remove(&books.by_address, &entry->by_address);
     free(entry);
 }
@@ -337,7 +356,7 @@ bool cache_keep(uint64_t address, bool *over_limit)
     struct entry *entry = find_entry(address);
     bool kept = entry && entry->state == ENTRY_FREEING && !entry->marked;
     if (kept) {
-        tally()->live_bytes -= allocation_bytes(&entry->allocation);
+        count_dead(allocation_bytes(&entry->allocation));
         shelve(entry);
         *over_limit = entry->shelf->charged_bytes > entry->shelf->context.limit_bytes;
     }

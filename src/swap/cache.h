@@ -36,6 +36,7 @@ static inline bool kind_is_device(enum kind kind)
 struct context {
     unsigned long long id;
     CUcontext handle;
+    bool described; /* the fields below are known */
     CUdevice device;
     uint64_t limit_bytes;
 };
@@ -55,6 +56,8 @@ static inline uint64_t allocation_bytes(const struct allocation *allocation)
 /* For good. `why` is shown by `cuwhy compare`. */
 void cache_switch_off(const char *why);
 bool cache_is_off(void);
+/* For `cuwhy compare`, which tells by launches and allocations how far a program has got. */
+void cache_count_launch(void);
 
 /* Takes the most recently cached allocation of this shape, if there is one. */
 bool cache_reuse(const struct shape *shape, unsigned long long context_id,

@@ -22,6 +22,8 @@
         (first == CUDA_ERROR_OUT_OF_MEMORY && swap_release_cache()) ? (call) : first;              \
     })
 
+#define LAUNCH(call) (cache_count_launch(), RETRY(call))
+
 #define POOLED(well_formed, pooled, call) ((well_formed) && lookup_driver() ? (pooled) : (call))
 
 #define FREE(verdict, call)                                                                        \

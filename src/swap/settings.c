@@ -48,6 +48,8 @@ static void read_settings(void)
     struct error error;
     if (limit && *limit && !parse_size(limit, &settings.limit_bytes, &error))
         reject("CUWHY_SWAP_LIMIT", error.message);
+    if (settings.limit_bytes == 0)
+        cache_switch_off("CUWHY_SWAP_LIMIT is 0");
     errno = saved_errno;
 }
 

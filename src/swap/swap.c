@@ -96,13 +96,14 @@ static bool describe_current(const struct driver *driver, struct context *contex
         return false;
     /* Known already, unless all that was seen of it is its creation. */
     struct context known;
-    if (cache_next_context(context->id, &known) && known.id == context->id && known.limit_bytes) {
+    if (cache_next_context(context->id, &known) && known.id == context->id && known.described) {
         *context = known;
         return true;
     }
     if (driver->context_device(&context->device) != CUDA_SUCCESS ||
         driver->device_total_memory(&total_bytes, context->device) != CUDA_SUCCESS)
         return false;
+    context->described = true;
     context->limit_bytes = total_bytes / LIMIT_DIVISOR;
     if (context->limit_bytes > MAX_DEFAULT_LIMIT_BYTES)
         context->limit_bytes = MAX_DEFAULT_LIMIT_BYTES;
