@@ -13,6 +13,8 @@
 constexpr size_t FRAME_BYTES = 1920 * 1208 * 4;
 constexpr int STREAMS = 4;
 constexpr int ROUNDS = 7;
+// Far more than any pattern needs: an allocator that failed to reuse must not fill the GPU.
+constexpr size_t LIMIT_BYTES = size_t(8) << 30;
 
 static cuwhy_pool *pool;
 
@@ -177,7 +179,10 @@ static void measure(const char *name, Pattern pattern, int threads, int pairs)
         }
         meet(arrivals, threads * (ROUNDS + 1));
     };
-    CHECK(cuwhy_pool_create(nullptr, &pool));
+    cuwhy_pool_options options = {};
+    options.struct_size = sizeof options;
+    options.limit_bytes = LIMIT_BYTES;
+    CHECK(cuwhy_pool_create(&options, &pool));
     std::vector<std::thread> workers;
     for (int i = 0; i < threads; i++)
         workers.emplace_back(work, i);
@@ -202,7 +207,12 @@ int main(int argc, char **argv)
         measure<Plain>("cudaMalloc", FIXED, 1, plain_pairs);
         return 0;
     }
-    CHECK(cudaDeviceGetDefaultMemPool(&async_pool, 0));
+    cudaMemPoolProps properties = {};
+    properties.allocType = cudaMemAllocationTypePinned;
+    properties.location.type = cudaMemLocationTypeDevice;
+    properties.maxSize = LIMIT_BYTES;
+    CHECK(cudaMemPoolCreate(&async_pool, &properties));
+    CHECK(cudaDeviceSetMemPool(0, async_pool));
     CHECK(cudaMemPoolSetAttribute(async_pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
     for (Pattern pattern : {FIXED, MIXED, ROTATING, HANDOVER})
         for (int threads : {1, 8}) {
