@@ -136,8 +136,11 @@ struct kernel_path {
 
 struct report {
     enum verdict verdict;
-    char *headline; /* the verdict's reason, in a sentence */
-    bool complete;  /* the trace is; what it lost is in trace->losses */
+    char *headline;                /* the verdict's reason, in a sentence */
+    bool complete;                 /* the trace is */
+    VEC(struct loss) losses;       /* summed over the processes; the strings are the trace's */
+    bool sees_gpu;                 /* false if work was submitted, and none of it was recorded */
+    int64_t processes, process_id; /* how many made calls, and the busiest of them */
     int64_t start_ns, wall_ns;
     int64_t phase_ns[PHASE_COUNT];
     int64_t gpu_busy_ns; /* in the steady phase, of the busiest GPU */
@@ -161,6 +164,9 @@ struct report {
 struct report_options {
     const char *frame_range; /* the NVTX range that is a frame; NULL: find the iteration */
     int64_t deadline_ns;     /* or 0 */
+    /* Called now and then during long work, if it is not NULL. */
+    void (*progress)(void *context, int percent);
+    void *progress_context;
 };
 
 /* Analyses what the trace's filter selects. `options` may be NULL. */

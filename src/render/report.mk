@@ -1,1 +1,4 @@
-libcore_la_SOURCES += src/render/report.h
+libcore_la_SOURCES += \
+	src/render/prose.c src/render/prose.h src/render/report.c src/render/report.h \
+	src/render/report_json.c src/render/report_text.c
+dist_man_MANS += man/cuwhy-report.1

@@ -1,0 +1,28 @@
+/* Finds the iteration of a program without annotations: the kernel or call whose occurrences cut a
+ * thread's calls into pieces that look most alike. */
+#ifndef CUWHY_ANALYSE_CADENCE_H
+#define CUWHY_ANALYSE_CADENCE_H
+
+#include "analyse/steps.h"
+
+/* What begins each frame. */
+struct beat {
+    int64_t thread_id;                   /* 0: nothing repeats */
+    int64_t api_id, name_id;             /* the call, and its work or 0 */
+    int64_t early_count, early_start_ns; /* its occurrences during start-up */
+};
+
+struct cadence;
+
+struct cadence *cadence_open(const struct study *study);
+void cadence_add(struct cadence *cadence, const struct step *step);
+/* Of the principal process. Frees `cadence`. */
+struct beat cadence_finish(struct cadence *cadence);
+
+static inline bool beat_is(const struct beat *beat, const struct step *step)
+{
+    return step->call.thread_id == beat->thread_id && step->call.api_id == beat->api_id &&
+           (step->shape->kind == OP_GRAPH ? 0 : step->shape->name_id) == beat->name_id;
+}
+
+#endif

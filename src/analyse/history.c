@@ -1,0 +1,251 @@
+#include "analyse/history.h"
+
+#include "base/hash.h"
+#include "base/map.h"
+#include "base/memory.h"
+
+/* A thread that makes this many calls while another is outside CUDA has had a turn. */
+#define TURN_CALLS 8
+/* Work that starts this long after it could have was held up by something. */
+#define HELD_UP_NS (15 * NS_PER_US)
+#define RECENT_WORK 64
+/* Past these the maps start afresh, which costs a few guesses. */
+#define MOST_CONTEXTS (1 << 18)
+#define MOST_LIVE_BLOCKS (1 << 20)
+
+struct thread_history {
+    int64_t end_ns; /* of its last call, or 0 */
+    int64_t api_id, work_name_id;
+    int64_t dispatch_ns, submits;
+    bool after_wait, after_copy_wait, after_async_free;
+    int64_t small_copy_direction;
+};
+
+struct process_history {
+    int64_t thread_id, turn_calls;      /* of the last call */
+    int64_t turn_starts_ns[TURN_CALLS]; /* of that turn's last calls */
+    int64_t call_end_ns, gpu_end_ns;
+};
+
+struct history {
+    const struct study *study;
+    struct thread_history *threads;
+    struct process_history *processes;
+    int64_t *stream_end_ns; /* by queue */
+    struct work recent[RECENT_WORK];
+    size_t recent_count;
+    struct map stacks;       /* by the context of a call */
+    struct map live_blocks;  /* address: packed size class, kind and whether it was reusable */
+    struct map spare_blocks; /* kind and size class: how many were freed and not yet reused */
+};
+
+struct history *history_open(const struct study *study)
+{
+    struct history *history = xcalloc(1, sizeof *history);
+    history->study = study;
+    history->threads = xcalloc(study->trace->threads.count, sizeof *history->threads);
+    history->processes = xcalloc(study->trace->processes.count, sizeof *history->processes);
+    history->stream_end_ns = xcalloc(study->trace->queues.count, sizeof *history->stream_end_ns);
+    return history;
+}
+
+void history_close(struct history *history)
+{
+    free(history->threads);
+    free(history->processes);
+    free(history->stream_end_ns);
+    map_free(&history->stacks);
+    map_free(&history->live_blocks);
+    map_free(&history->spare_blocks);
+    free(history);
+}
+
+/* A call without a stack borrows that of the last call like it: the same function with the same
+ * kernel, and if possible after the same call and kernel. */
+static void choose_stack(struct history *history, const struct thread_history *thread,
+                         struct step *step)
+{
+    uint64_t keys[2];
+    keys[1] = hash_mix((uint64_t)step->process_id << 32 ^ step->call.api_id, step->shape->name_id);
+    keys[0] = hash_mix(keys[1], (uint64_t)thread->api_id << 32 ^ thread->work_name_id);
+    if (history->stacks.count > MOST_CONTEXTS)
+        map_free(&history->stacks);
+    step->stack_id = step->call.stack_id;
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (step->call.stack_id)
+            map_put(&history->stacks, keys[i], step->call.stack_id);
+        else if (!step->stack_id)
+            step->stack_id = map_get(&history->stacks, keys[i]);
+    }
+    step->site_id = history->study->trace->stacks.items[step->stack_id].site_id;
+}
+
+/* A thread that sleeps while the rest of its program keeps a CPU busy is waiting for that work,
+ * as for a data loader, and the program is not at rest. */
+static int64_t asleep_ns(const struct study *study, const struct step *step, int64_t from_ns)
+{
+    int64_t to_ns = step->call.start_ns;
+    int64_t slept_ns =
+        stretches_amount_of_own(&study->asleep, step->call.thread_id, from_ns, to_ns);
+    if (!slept_ns || !study->processes[step->process_id].cpu_sampled)
+        return slept_ns;
+    const int64_t around_ns = 200 * NS_PER_MS;
+    int64_t rest_ns =
+        stretches_amount(&study->at_rest, step->process_id, from_ns - around_ns, to_ns + around_ns);
+    return rest_ns * 10 < to_ns - from_ns + 2 * around_ns ? 0 : slept_ns;
+}
+
+static void measure_gap(struct history *history, struct thread_history *thread, struct step *step)
+{
+    const struct study *study = history->study;
+    struct process_history *process = &history->processes[step->process_id];
+    const struct thread_history *other = &history->threads[process->thread_id];
+    int64_t from_ns = thread->end_ns, to_ns = step->call.start_ns;
+    if (process->thread_id != step->call.thread_id) {
+        bool had_turn = process->turn_calls >= TURN_CALLS &&
+                        process->turn_starts_ns[process->turn_calls % TURN_CALLS] >= from_ns;
+        if (process->thread_id && (!from_ns || had_turn) && other->end_ns <= to_ns) {
+            step->resumes_thread_id = process->thread_id;
+            from_ns = max_i64(from_ns, other->end_ns);
+        }
+        process->thread_id = step->call.thread_id;
+        process->turn_calls = 0;
+    }
+    process->turn_starts_ns[process->turn_calls++ % TURN_CALLS] = to_ns;
+    step->gpu_end_ns = process->gpu_end_ns;
+    step->quiet_ns = max_i64(0, to_ns - process->call_end_ns);
+    process->call_end_ns = max_i64(process->call_end_ns, END_NS(&step->call));
+    if (!from_ns || from_ns >= to_ns)
+        return;
+    step->gap_ns = to_ns - from_ns;
+    step->gap_gpu_idle_ns = max_i64(0, to_ns - max_i64(from_ns, process->gpu_end_ns));
+    if (step->gap_ns >= PAUSE_NS)
+        step->asleep_ns = asleep_ns(study, step, from_ns);
+    if (step->gap_ns >= DISPATCH_LIMIT_NS)
+        step->off_cpu_ns =
+            min_i64(step->gap_ns - step->asleep_ns,
+                    stretches_amount_of_own(&study->off_cpu, step->call.thread_id, from_ns, to_ns));
+}
+
+static bool is_waiting_call(const struct step *step)
+{
+    if (class_is_sync(step->class) || step_part_ns(step, CAUSE_GPU_WAIT))
+        return true;
+    if (step->class == CLASS_FREE_DEVICE || step->class == CLASS_FREE_PINNED)
+        return step->call.handle;
+    /* Even an asynchronous copy blocks, if it ends in pageable memory. */
+    return class_is_copy(step->class) && step->shape->direction == COPY_DEVICE_TO_HOST &&
+           (step->class == CLASS_COPY || step->shape->destination == MEMORY_PAGEABLE);
+}
+
+static bool is_bookkeeping(enum api_class class)
+{
+    return class == CLASS_OTHER || class == CLASS_GETTER || class == CLASS_EVENT_RECORD ||
+           class == CLASS_STREAM_WAIT || class == CLASS_POLL || class == CLASS_CONTEXT;
+}
+
+static void follow_turns(struct thread_history *thread, struct step *step)
+{
+    if (step->gap_ns < DISPATCH_LIMIT_NS && !thread->after_wait)
+        thread->dispatch_ns += step->gap_ns;
+    step->waits = is_waiting_call(step);
+    step->dispatch_ns = thread->dispatch_ns;
+    step->after_wait = thread->after_wait;
+    step->after_copy_wait = thread->after_copy_wait;
+    step->submits = thread->submits;
+    step->after_async_free = thread->after_async_free;
+    if (step->class == CLASS_FREE_ASYNC || class_is_sync(step->class))
+        thread->after_async_free = step->class == CLASS_FREE_ASYNC;
+
+    if (class_submits(step->class)) {
+        bool small = step->shape->kind == OP_MEMCPY && step->work.bytes <= SMALL_COPY_BYTES;
+        step->after_small_copy = small && thread->small_copy_direction == step->shape->direction;
+        thread->small_copy_direction = small ? step->shape->direction : COPY_NONE;
+        thread->work_name_id = step->shape->name_id;
+        thread->submits++;
+        thread->dispatch_ns = 0;
+        thread->after_wait = thread->after_copy_wait = false;
+    } else if (is_bookkeeping(step->class) && !thread->after_wait &&
+               step->call.duration_ns < DISPATCH_LIMIT_NS) {
+        thread->dispatch_ns += step_own_ns(step);
+    }
+    if (step->waits) {
+        thread->after_wait = true;
+        thread->after_copy_wait = class_is_copy(step->class);
+        thread->submits = thread->dispatch_ns = 0;
+    }
+}
+
+/* Rounds up to one of eight sizes for each power of two, as a caching allocator would. */
+static int64_t size_class(int64_t bytes)
+{
+    int64_t unit = 512;
+    while (unit * 16 < bytes)
+        unit *= 2;
+    return (bytes + unit - 1) / unit * unit;
+}
+
+/* Plays a cache of freed blocks. A size class is a multiple of 512, which leaves its low bits for
+ * the kind and a flag. */
+static void follow_blocks(struct history *history, struct step *step)
+{
+    enum {
+        REUSED = 256,
+        KIND_MASK = 255
+    };
+    bool allocates = class_is_alloc(step->class);
+    if ((!allocates && !class_is_free(step->class)) || !step->call.handle || step->call.result)
+        return;
+    uint64_t address = hash_mix(step->process_id, step->call.handle);
+    int64_t block = allocates ? size_class(step->call.bytes) | step->class
+                              : map_get(&history->live_blocks, address);
+    if (!block)
+        return;
+    uint64_t bin = hash_mix(step->process_id, block & ~(int64_t)REUSED);
+    int64_t spare = map_get(&history->spare_blocks, bin);
+    step->reusable = allocates ? spare > 0 : block & REUSED;
+    step->allocation = (enum api_class)(block & KIND_MASK);
+    step->allocation_bytes = allocates ? step->call.bytes : 0;
+    if (history->live_blocks.count > MOST_LIVE_BLOCKS)
+        map_free(&history->live_blocks);
+    map_put(&history->spare_blocks, bin, allocates ? spare - step->reusable : spare + 1);
+    map_put(&history->live_blocks, address, allocates ? block | (step->reusable ? REUSED : 0) : 0);
+}
+
+static void follow_work(struct history *history, struct step *step)
+{
+    const struct work *work = &step->work;
+    const struct queue_row *queues = history->study->trace->queues.items;
+    int64_t free_ns = max_i64(step_ready_ns(step), history->stream_end_ns[work->queue_id]);
+    for (size_t i = 0; work->start_ns - free_ns > HELD_UP_NS && i < RECENT_WORK; i++) {
+        const struct work *other = &history->recent[i];
+        if (other->op_id && queues[other->queue_id].process_id == step->process_id &&
+            other->end_ns > max_i64(free_ns, step->blocker.end_ns) &&
+            other->end_ns <= work->start_ns + NS_PER_US &&
+            other->end_ns > work->start_ns - HELD_UP_NS)
+            step->blocker = *other;
+    }
+    history->recent[history->recent_count++ % RECENT_WORK] = *work;
+    history->stream_end_ns[work->queue_id] = work->end_ns;
+    int64_t *gpu_end_ns = &history->processes[step->process_id].gpu_end_ns;
+    *gpu_end_ns = max_i64(*gpu_end_ns, work->end_ns);
+}
+
+void history_complete(struct history *history, struct step *step)
+{
+    const struct trace *trace = history->study->trace;
+    struct thread_history *thread = &history->threads[step->call.thread_id];
+    step->class = trace_call_class(trace, &step->call);
+    step->process_id = trace->threads.items[step->call.thread_id].process_id;
+    step->phase = study_phase(history->study, step->process_id, step->call.start_ns);
+    step->shape = &trace->shapes.items[step->work.shape_id];
+
+    choose_stack(history, thread, step);
+    measure_gap(history, thread, step);
+    follow_turns(thread, step);
+    follow_blocks(history, step);
+    if (step->work.op_id)
+        follow_work(history, step);
+    thread->end_ns = max_i64(thread->end_ns, END_NS(&step->call));
+    thread->api_id = step->call.api_id;
+}

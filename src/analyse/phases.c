@@ -1,0 +1,100 @@
+/* Where start-up ends. A program is warming up for as long as it keeps launching kernels that it
+ * has not launched before, so its steady phase begins with the first long run of known ones. The
+ * search stops there, which is usually a small part of the trace. */
+#include "analyse/study.h"
+#include "base/hash.h"
+#include "base/map.h"
+#include "base/memory.h"
+
+#define LEAST_REPEATS 4
+/* A run is long if it has this share of the rest of the process, or this many launches. */
+#define LONG_RUN_PERCENT 10
+#define LONG_RUN_REPEATS 50000
+
+struct run {
+    struct op_row first;
+    int64_t repeats, duration_ns;
+};
+
+struct search {
+    struct op_row first_kernel;
+    struct run run, longest;
+    bool has_work, decided;
+};
+
+static void add_kernel(struct search *search, const struct op_row *op, bool known, int64_t end_ns)
+{
+    struct run *run = &search->run;
+    if (!search->first_kernel.id)
+        search->first_kernel = *op;
+    if (!known) {
+        *run = (struct run){0};
+        return;
+    }
+    if (!run->repeats++)
+        run->first = *op;
+    run->duration_ns = max_i64(run->duration_ns, END_NS(op) - run->first.start_ns);
+    if (run->repeats < LEAST_REPEATS)
+        return;
+    search->decided =
+        run->repeats >= LONG_RUN_REPEATS ||
+        run->duration_ns >= scaled(end_ns - run->first.start_ns, LONG_RUN_PERCENT, 100);
+    if (search->decided || run->duration_ns > search->longest.duration_ns)
+        search->longest = *run;
+}
+
+static int64_t steady_start_ns(struct study *study, struct process_study *process,
+                               const struct search *search)
+{
+    process->loops = search->longest.repeats;
+    if (!process->starts_here && study->trace->filter.from_ns)
+        return 0;
+    const struct op_row *op = process->loops ? &search->longest.first : &search->first_kernel;
+    struct call_row call;
+    if (!op->id)
+        return process->init_end_ns;
+    if (!lookup_row(study->lookup, TABLE_CALL, op->call_id, &call))
+        return op->start_ns;
+    return max_i64(process->init_end_ns, process->loops ? call.start_ns : END_NS(&call));
+}
+
+static size_t mark_processes_with_work(const struct trace *trace, struct search *searches)
+{
+    size_t count = 0;
+    VEC_EACH (queue, &trace->queues) {
+        count += queue->id && !searches[queue->process_id].has_work;
+        searches[queue->process_id].has_work |= queue->id != 0;
+    }
+    return count;
+}
+
+bool study_find_phases(struct study *study, struct error *error)
+{
+    const struct trace *trace = study->trace;
+    struct search *searches = xcalloc(trace->processes.count, sizeof *searches);
+    size_t undecided = mark_processes_with_work(trace, searches);
+    struct map seen = {0};
+    struct op_row op;
+    struct cursor *ops = cursor_open(trace, TABLE_OP);
+    while (undecided && cursor_next(ops, &op)) {
+        const struct shape_row *shape = &trace->shapes.items[op.shape_id];
+        int64_t process_id = trace->queues.items[op.queue_id].process_id;
+        struct search *search = &searches[process_id];
+        if (search->decided || (shape->kind != OP_KERNEL && shape->kind != OP_GRAPH))
+            continue;
+        /* Graphs are numbered, so one that is built anew each time would never be known. */
+        uint64_t key = hash_mix(process_id, shape->kind == OP_GRAPH ? 0 : shape->name_id);
+        bool known = map_get(&seen, key);
+        map_put(&seen, key, 1);
+        add_kernel(search, &op, known, study->processes[process_id].edges_ns[PHASE_COUNT]);
+        undecided -= search->decided;
+    }
+    for (size_t id = 0; id < trace->processes.count; id++) {
+        struct process_study *process = &study->processes[id];
+        process->edges_ns[PHASE_STEADY] = process->edges_ns[PHASE_EXIT] = max_i64(
+            process->edges_ns[PHASE_STARTUP], steady_start_ns(study, process, &searches[id]));
+    }
+    map_free(&seen);
+    free(searches);
+    return cursor_close(ops, error);
+}

@@ -1,0 +1,146 @@
+/* alloc-churn: memory is allocated where a block that was freed earlier would have done. */
+#include "analyse/rule.h"
+
+enum {
+    ALLOCATIONS,
+    BYTES
+};
+
+#define ALLOCATING CLASS_RANGE(CLASS_ALLOC_DEVICE, CLASS_ALLOC_MANAGED)
+#define FREEING CLASS_RANGE(CLASS_FREE_DEVICE, CLASS_FREE_PINNED)
+
+static bool claim_kind(const struct study *study, const struct step *step, struct claim *claim,
+                       enum api_class kind)
+{
+    /* What a library allocates for a plan or a handle goes with repeated-setup. */
+    if (!step->reusable || step->allocation != kind ||
+        origin_of(study->origins, step->stack_id).setup_function)
+        return false;
+    claim->cost_ns = claim->edit.call_ns = step_own_ns(step);
+    claim->edit.no_wait = true;
+    claim->amounts[ALLOCATIONS] = class_is_alloc(step->class);
+    claim->amounts[BYTES] = step->allocation_bytes;
+    return true;
+}
+
+/* A framework allocates on many lines. If it frees on one, that line is emptying its cache. */
+static bool blame(struct draft *draft)
+{
+    const struct tally_row *total = &draft->tally->total;
+    draft_blame(draft, FREEING);
+    bool caches = draft->origin.maker == MAKER_PYTORCH || draft->origin.maker == MAKER_CUPY;
+    int64_t frees = total->place.count - total->amounts[ALLOCATIONS];
+    if (caches && frees && draft->culprit->place.count * 10 >= frees * 8)
+        return true;
+    draft_blame(draft, ALLOCATING);
+    return false;
+}
+
+static bool describe(struct draft *draft, const char *title)
+{
+    const struct tally_row *total = &draft->tally->total;
+    int64_t allocations = total->amounts[ALLOCATIONS];
+    if (allocations < LOOP_COUNT)
+        return false;
+    draft->title = title;
+    draft->finding->count = allocations;
+    text_printf(&draft->evidence,
+                "%s allocations, of %s on average, came after a block of that size was freed. ",
+                COUNT(allocations), SIZE(mean(total->amounts[BYTES], allocations)));
+    draft_list_calls(draft, &draft->evidence);
+    text_printf(&draft->evidence, " took %s, %s for each.", DURATION(total->place.cost_ns),
+                DURATION(mean(total->place.cost_ns, allocations)));
+    return true;
+}
+
+static void offer_pool(struct draft *draft)
+{
+    text_add(&draft->fix, " `cuwhy compare` measures a pool on the unchanged program.");
+}
+
+static bool conclude_device(struct draft *draft)
+{
+    bool empties_cache = blame(draft);
+    if (!describe(draft, "Device memory is allocated and freed in a loop"))
+        return false;
+    const char *fixes[MAKER_COUNT] = {
+        [MAKER_OWN] = draft_uses_driver_api(draft)
+                          ? "Allocate once before the loop, or use cuMemAllocAsync with a high "
+                            "CU_MEMPOOL_ATTR_RELEASE_THRESHOLD."
+                          : "Allocate once before the loop, or use cudaMallocAsync with a high "
+                            "cudaMemPoolAttrReleaseThreshold.",
+        [MAKER_THRUST] = "This is Thrust's own memory. Keep device_vectors outside the loop, and "
+                         "give algorithms a caching allocator: thrust::cuda::par(allocator).",
+        [MAKER_PYTORCH] = empties_cache
+                              ? "PyTorch's cache is being emptied: take torch.cuda.empty_cache() "
+                                "out of the loop. If memory is short, set "
+                                "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True."
+                              : "PyTorch is not reusing its memory: unset "
+                                "PYTORCH_NO_CUDA_MEMORY_CACHING, or if memory is short set "
+                                "PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.",
+        [MAKER_CUPY] = "CuPy is not reusing its memory: keep its pool on (no "
+                       "set_allocator(None)), and take free_all_blocks() out of the loop.",
+        [MAKER_XLA] = "JAX is not reusing its memory: unset XLA_PYTHON_CLIENT_ALLOCATOR.",
+        [MAKER_LIBRARY] = "Give it a workspace or an allocator if it takes one, or keep its "
+                          "objects across iterations.",
+    };
+    draft_fix(draft, fixes);
+    if (!empties_cache)
+        offer_pool(draft);
+    return true;
+}
+
+static bool conclude_pinned(struct draft *draft)
+{
+    static const char *const fixes[MAKER_COUNT] = {
+        [MAKER_OWN] = "Pinning is slow: allocate the staging buffers once, and reuse them.",
+        [MAKER_PYTORCH] = "Pin a few tensors once and copy_() into them, and keep "
+                          "persistent_workers=True in a DataLoader that pins.",
+        [MAKER_CUPY] = "Turn on CuPy's pinned pool: cupy.cuda.set_pinned_memory_allocator("
+                       "cupy.cuda.PinnedMemoryPool().malloc).",
+        [MAKER_LIBRARY] = "Keep its objects across iterations.",
+    };
+    draft_blame(draft, ALLOCATING);
+    if (!describe(draft, "Pinned memory is allocated and freed in a loop"))
+        return false;
+    draft_fix(draft, fixes);
+    offer_pool(draft);
+    return true;
+}
+
+static bool conclude_managed(struct draft *draft)
+{
+    static const char *const fixes[MAKER_COUNT] = {
+        [MAKER_OWN] = "Allocate once before the loop: new managed memory also has to be faulted in "
+                      "again.",
+        [MAKER_LIBRARY] = "Give it a pool, or keep its objects across iterations.",
+    };
+    draft_blame(draft, ALLOCATING);
+    if (!describe(draft, "Managed memory is allocated and freed in a loop"))
+        return false;
+    draft_fix(draft, fixes);
+    offer_pool(draft);
+    return true;
+}
+
+static bool claim_device(const struct study *study, const struct step *step, struct claim *claim)
+{
+    return claim_kind(study, step, claim, CLASS_ALLOC_DEVICE);
+}
+
+static bool claim_pinned(const struct study *study, const struct step *step, struct claim *claim)
+{
+    return claim_kind(study, step, claim, CLASS_ALLOC_PINNED);
+}
+
+static bool claim_managed(const struct study *study, const struct step *step, struct claim *claim)
+{
+    return claim_kind(study, step, claim, CLASS_ALLOC_MANAGED);
+}
+
+#define CHURN .name = "alloc-churn", .classes = ALLOCATING | FREEING, .frees_lock = true
+
+const struct rule rule_device_churn = {CHURN, .claim = claim_device, .conclude = conclude_device};
+const struct rule rule_pinned_churn = {CHURN, .claim = claim_pinned, .conclude = conclude_pinned};
+const struct rule rule_managed_churn = {CHURN, .claim = claim_managed,
+                                        .conclude = conclude_managed};

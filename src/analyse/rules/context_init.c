@@ -1,0 +1,103 @@
+/* context-init: starting the driver and making a context is charged to an ordinary call, or is
+ * slow because the GPU's driver was not kept loaded. */
+#include "analyse/rule.h"
+
+enum {
+    HIDDEN_NS
+};
+
+/* With persistence mode on, the driver starts well within this. */
+#define WARM_DRIVER_START_NS (250 * NS_PER_MS)
+#define LEAST_HIDDEN_NS NS_PER_MS
+
+static int64_t cold_start_ns(const struct study *study, int64_t process_id)
+{
+    if (strcmp(study_gpu_fact(study, "persistence_mode"), "off") != 0)
+        return 0;
+    int64_t start_ns = study->processes[process_id].driver_start_ns;
+    return start_ns > 2 * WARM_DRIVER_START_NS ? start_ns - WARM_DRIVER_START_NS : 0;
+}
+
+static bool claim(const struct study *study, const struct step *step, struct claim *claim)
+{
+    claim->cost_ns = step_part_ns(step, CAUSE_INIT);
+    if (!claim->cost_ns)
+        return false;
+    /* Freeing a null pointer is the customary way to ask for a context. */
+    bool on_purpose =
+        step->class == CLASS_CONTEXT || (step->class == CLASS_FREE_DEVICE && !step->call.handle);
+    claim->amounts[HIDDEN_NS] = on_purpose ? 0 : claim->cost_ns;
+    if (step->phase == PHASE_STEADY)
+        claim->edit.call_ns = claim->cost_ns;
+    else if (claim->cost_ns >= study->processes[step->process_id].driver_start_ns)
+        claim->edit.call_ns = cold_start_ns(study, step->process_id);
+    return true;
+}
+
+static void fix_hidden(struct draft *draft)
+{
+    const char *fixes[MAKER_COUNT] = {
+        [MAKER_OWN] = "Call cudaFree(0) before you start a clock or take a request.",
+        [MAKER_THRUST] = "Call cudaFree(0) before you start a clock or take a request.",
+        [MAKER_PYTORCH] = "Call torch.cuda.synchronize() once before you start a clock.",
+        [MAKER_CUPY] = "Call cupy.cuda.runtime.free(0) before you start a clock.",
+        [MAKER_XLA] = "Call jax.devices() before you start a clock.",
+    };
+    draft_fix(draft, fixes);
+    text_add(&draft->fix, " That moves the cost; it does not remove it.");
+}
+
+static bool conclude_steady(struct draft *draft)
+{
+    draft->title = "A context is made in the middle of the work";
+    text_printf(&draft->evidence, "%s spent %s making %s.", draft_call_name(draft),
+                DURATION(draft->finding->cost_ns),
+                draft->finding->count == 1 ? "a context" : "contexts");
+    text_add(&draft->fix, "Make each GPU's context once at start-up, and do not destroy or reset "
+                          "it. If a thread uses GPU 0 by mistake, call cudaSetDevice first in it.");
+    return true;
+}
+
+static bool conclude(struct draft *draft)
+{
+    if (draft->phase == PHASE_STEADY)
+        return conclude_steady(draft);
+    const struct study *study = draft->study;
+    const struct process_study *process = &study->processes[study->principal];
+    bool hidden = draft->tally->total.amounts[HIDDEN_NS] >= LEAST_HIDDEN_NS;
+    bool cold = cold_start_ns(study, study->principal);
+    if (!hidden && !cold)
+        return false;
+    VEC_EACH (row, &draft->tally->rows)
+        if (row->amounts[HIDDEN_NS] > draft->culprit->amounts[HIDDEN_NS])
+            draft->culprit = row;
+    draft->origin = origin_of(study->origins, draft->culprit->place.stack_id);
+    draft->title =
+        hidden ? "An ordinary call pays for CUDA's start-up" : "The driver starts slowly";
+    draft->always_shown = true;
+    text_printf(
+        &draft->evidence,
+        "%s spent %s on start-up, not on its own job. In all, the driver's start-up took %s "
+        "and context creation %s.",
+        draft_call_name(draft),
+        DURATION(mean(draft->culprit->place.cost_ns, draft->culprit->place.count)),
+        DURATION(process->driver_start_ns), DURATION(process->context_ns));
+    if (hidden)
+        fix_hidden(draft);
+    if (cold) {
+        text_add(&draft->evidence, " Persistence mode is off.");
+        text_printf(&draft->fix,
+                    "%sKeep the driver loaded between runs: `sudo nvidia-smi -pm 1`, "
+                    "or run nvidia-persistenced.",
+                    hidden ? " " : "");
+    }
+    return true;
+}
+
+const struct rule rule_context_init = {
+    .name = "context-init",
+    .frees_lock = true,
+    .saving_is_bound = true,
+    .claim = claim,
+    .conclude = conclude,
+};

@@ -1,0 +1,49 @@
+/* frame-drift: frames get slower as the program runs. */
+#include "analyse/rule.h"
+
+static const char *fix_for(enum frame_part part)
+{
+    switch (part) {
+    case PART_HOST:
+        return "Look for something that grows with each frame and is walked in each: a log, a "
+               "list, a cache. Bound it.";
+    case PART_MEMORY:
+    case PART_LAUNCH:
+    case PART_OTHER_CALLS:
+        return "Look for memory, events, streams or graphs that are made in each frame and never "
+               "destroyed.";
+    default:
+        return "Look for threads or processes that pile up and compete with this one.";
+    }
+}
+
+static bool conclude(struct draft *draft)
+{
+    const struct frames *frames = &draft->study->report->frames;
+    const struct frame_contrast *drift = &frames->drift;
+    /* More work on the GPU is no fault of the host's. */
+    if (!frames->drifts || drift->part == PART_GPU || drift->part == PART_TRACER)
+        return false;
+    draft_blame_part(draft, drift->part);
+    draft->title = "Frames get slower";
+    draft->finding->count = frames->count;
+    draft->finding->cost_ns = frames->drift_excess_ns;
+    const struct frame_time *last = VEC_LAST(&frames->sample);
+    draft->finding->worst = (struct instance){.start_ns = last->start_ns,
+                                              .duration_ns = last->duration_ns + last->pause_ns,
+                                              .thread_id = frames->thread_id};
+    text_printf(&draft->evidence,
+                "A frame grew from %s to %s over %s frames. What grew is %s: from %s to %s.",
+                DURATION(drift->usual_ns), DURATION(drift->unusual_ns), COUNT(frames->count),
+                frame_part_labels[drift->part], DURATION(drift->part_usual_ns),
+                DURATION(drift->part_unusual_ns));
+    text_add(&draft->fix, fix_for(drift->part));
+    return true;
+}
+
+const struct rule rule_frame_drift = {
+    .name = "frame-drift",
+    .steady_only = true,
+    .saving_is_bound = true,
+    .conclude = conclude,
+};

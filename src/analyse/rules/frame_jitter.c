@@ -1,0 +1,62 @@
+/* frame-jitter: some frames are far slower than those around them. */
+#include "analyse/rule.h"
+
+static const char *fix_for(const struct draft *draft, enum frame_part part)
+{
+    const struct finding *finding = draft->finding;
+    bool python = draft->study->trace->sites.items[finding->places[0].site_id].python;
+    switch (part) {
+    case PART_HOST:
+        return python ? "Move occasional work out of the loop. For garbage collection, call "
+                        "gc.freeze() after set-up."
+                      : "Move occasional work, such as logging or file I/O, to another thread.";
+    case PART_MEMORY:
+        return "Allocate before the loop, for the largest frame.";
+    case PART_LOAD:
+        return "Warm up: run each kind of frame once before the loop.";
+    case PART_LOCK:
+        return "Keep other threads from allocating or making objects while frames run.";
+    case PART_WAKEUP:
+    case PART_OFF_CPU:
+        return "Give the thread a core of its own (taskset) or a real-time priority (chrt -f).";
+    case PART_GPU:
+        return "Spread that work over several frames, or move it to a stream of lower priority.";
+    default:
+        return "Open the worst frame with `cuwhy export --finding`, and see which call stands out.";
+    }
+}
+
+static bool conclude(struct draft *draft)
+{
+    const struct frames *frames = &draft->study->report->frames;
+    const struct frame_contrast *slow = &frames->slow;
+    bool misses = frames->deadline_ns && frames->missed && frames->p50_ns <= frames->deadline_ns;
+    /* Uneven work on the GPU is a fault only if there is a deadline to miss. */
+    if (!frames->slow_count || slow->part == PART_TRACER || (slow->part == PART_GPU && !misses))
+        return false;
+    draft_blame_part(draft, slow->part);
+    draft->title = "Some frames are far slower than the others";
+    draft->always_shown = misses;
+    draft->finding->count = frames->slow_count;
+    draft->finding->cost_ns = frames->slow_excess_ns;
+    draft->finding->worst =
+        (struct instance){.start_ns = frames->worst.start_ns,
+                          .duration_ns = frames->worst.duration_ns + frames->worst.pause_ns,
+                          .thread_id = frames->thread_id};
+    text_printf(&draft->evidence,
+                "%s of %s frames took %s, against the usual %s. The difference is in %s: %s, "
+                "against %s.",
+                COUNT(frames->slow_count), COUNT(frames->count), DURATION(slow->unusual_ns),
+                DURATION(slow->usual_ns), frame_part_labels[slow->part],
+                DURATION(slow->part_unusual_ns), DURATION(slow->part_usual_ns));
+    text_add(&draft->fix, fix_for(draft, slow->part));
+    return true;
+}
+
+const struct rule rule_frame_jitter = {
+    .name = "frame-jitter",
+    .steady_only = true,
+    .least_percent = 5,
+    .saving_is_bound = true,
+    .conclude = conclude,
+};

@@ -1,0 +1,68 @@
+/* host-gap: the GPU has nothing to do while the program's own code runs. */
+#include "analyse/rule.h"
+
+/* After a wait, a shorter stretch is just the way to the next launch. */
+#define LEAST_GAP_NS (10 * NS_PER_US)
+#define LEAST_TOTAL_NS (10 * NS_PER_MS)
+
+enum {
+    OFF_CPU_NS
+};
+
+static bool claim(const struct study *study, const struct step *step, struct claim *claim)
+{
+    int64_t awake_ns = step->gap_ns - step->asleep_ns;
+    /* Waking up and going to sleep is not the program's work. */
+    if (awake_ns < (step->after_wait ? LEAST_GAP_NS : DISPATCH_LIMIT_NS) ||
+        step->asleep_ns > 4 * awake_ns || !study->processes[step->process_id].loops)
+        return false;
+    claim->cost_ns = min_i64(awake_ns, step->gap_gpu_idle_ns);
+    claim->edit.gap_ns = awake_ns;
+    claim->in_gap = true;
+    claim->amounts[OFF_CPU_NS] = step->off_cpu_ns;
+    return claim->cost_ns;
+}
+
+static bool conclude(struct draft *draft)
+{
+    static const char *const fixes[MAKER_COUNT] = {
+        [MAKER_OWN] = "Profile the code that runs before this call (perf record). Make it faster, "
+                      "or run it while the GPU works: queue the next work first.",
+        [MAKER_PYTORCH] = "Profile the code that runs before this line (py-spy). If it loads data, "
+                          "give the DataLoader num_workers; if it is garbage collection, call "
+                          "gc.freeze() after set-up.",
+        [MAKER_XLA] = "Profile the code that runs before this line (py-spy). JAX_LOG_COMPILES=1 "
+                      "shows whether JAX is tracing and compiling.",
+    };
+    const struct study *study = draft->study;
+    const struct tally_row *total = &draft->tally->total, *culprit = draft->culprit;
+    if (total->place.cost_ns < LEAST_TOTAL_NS || study->report->verdict == VERDICT_IDLE)
+        return false;
+    struct text *text = &draft->evidence;
+    draft->title = "The GPU idles while the program's own code runs";
+    text_printf(text, "%s of idle time lay just before this %s, in %s %s of up to %s.",
+                DURATION(culprit->place.cost_ns), draft_call_name(draft),
+                COUNT(culprit->place.count), culprit->place.count == 1 ? "stretch" : "stretches",
+                DURATION(culprit->worst_cost_ns));
+    if ((total->place.cost_ns - culprit->place.cost_ns) * 10 > total->place.cost_ns)
+        text_printf(text, " Another %s lay before other calls.",
+                    DURATION(total->place.cost_ns - culprit->place.cost_ns));
+    if (total->amounts[OFF_CPU_NS] * 5 > total->place.cost_ns)
+        text_printf(text, " For %s the thread was ready but had no CPU.",
+                    DURATION(total->amounts[OFF_CPU_NS]));
+    if (!study->processes[study->principal].sleep_watched)
+        text_add(text, " The trace does not say whether the thread ran or slept.");
+    /* The library that made the next call did not cause the gap. */
+    enum maker maker = draft->origin.maker;
+    text_add(&draft->fix, fixes[fixes[maker] ? maker : MAKER_OWN]);
+    return true;
+}
+
+const struct rule rule_host_gap = {
+    .name = "host-gap",
+    .steady_only = true,
+    .least_percent = 5,
+    .saving_is_bound = true,
+    .claim = claim,
+    .conclude = conclude,
+};

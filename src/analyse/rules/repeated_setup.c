@@ -1,0 +1,113 @@
+/* repeated-setup: streams, events, textures, graphs, registrations, plans or answers to queries
+ * are made anew in a loop. */
+#include "analyse/rule.h"
+
+enum {
+    MADE,
+    DESTROYED,
+    QUERIES,
+    CAPTURED
+};
+
+static void claim_whole(const struct step *step, struct claim *claim)
+{
+    claim->cost_ns = claim->edit.call_ns =
+        step_own_ns(step) + step_part_ns(step, CAUSE_MODULE_LOAD);
+    claim->edit.no_wait = true;
+}
+
+static bool claim_objects(const struct study *study, const struct step *step, struct claim *claim)
+{
+    (void)study;
+    enum api_class class = step->class;
+    claim->amounts[MADE] = class == CLASS_CREATE || class == CLASS_HOST_REGISTER;
+    claim->amounts[DESTROYED] = class == CLASS_DESTROY || class == CLASS_HOST_UNREGISTER;
+    claim->amounts[QUERIES] = class == CLASS_PROPERTY;
+    claim->amounts[CAPTURED] =
+        class_submits(class) && step->call.flags & CALL_CAPTURING && !step->work.op_id;
+    claim_whole(step, claim);
+    if (claim->amounts[CAPTURED])
+        claim->edit.gap_ns = step->dispatch_ns;
+    return claim->amounts[MADE] || claim->amounts[DESTROYED] || claim->amounts[QUERIES] ||
+           claim->amounts[CAPTURED];
+}
+
+static const char *fix_for(const struct draft *draft)
+{
+    const char *name = draft_call_name(draft);
+    if (strstr(name, "Graph") || strstr(name, "Capture"))
+        return "Instantiate the graph once and keep it. Where only its parameters change, use "
+               "cudaGraphExecUpdate or cudaGraphExecKernelNodeSetParams.";
+    if (strstr(name, "Register") || strstr(name, "Unregister"))
+        return "Register each host buffer once, or copy through a pinned buffer that you keep.";
+    if (strstr(name, "MemGetInfo"))
+        return "Ask for the free memory now and then, not in each iteration.";
+    if (draft->culprit->amounts[QUERIES])
+        return "Ask once and keep the answer, or use cudaDeviceGetAttribute for the one value.";
+    return "Make them once before the loop, and reuse them.";
+}
+
+static bool conclude_objects(struct draft *draft)
+{
+    const struct tally_row *total = &draft->tally->total;
+    bool remade = total->amounts[DESTROYED] >= LOOP_COUNT &&
+                  total->amounts[DESTROYED] * 4 >= total->amounts[MADE] && total->amounts[MADE];
+    /* Start-up asks many different questions from one place. */
+    bool asks = total->amounts[QUERIES] && draft->phase == PHASE_STEADY;
+    if (!remade && !asks)
+        return false;
+    draft_blame(draft, (remade ? CLASS_BIT(CLASS_CREATE) | CLASS_BIT(CLASS_HOST_REGISTER) : 0) |
+                           (asks ? CLASS_BIT(CLASS_PROPERTY) : 0));
+    draft->title = draft->culprit->amounts[QUERIES] ? "The device is queried in a loop"
+                                                    : "Objects are made and destroyed in a loop";
+    draft->finding->count = draft->culprit->place.count;
+    text_printf(&draft->evidence, "%s was called %s times here. ", draft_call_name(draft),
+                COUNT(draft->culprit->place.count));
+    draft_list_calls(draft, &draft->evidence);
+    text_printf(&draft->evidence, " took %s in all", DURATION(total->place.cost_ns));
+    if (total->amounts[CAPTURED])
+        text_printf(&draft->evidence, ", with %s operations captured into graphs",
+                    COUNT(total->amounts[CAPTURED]));
+    text_add(&draft->evidence, ".");
+    const char *fixes[MAKER_COUNT] = {[MAKER_OWN] = fix_for(draft)};
+    draft_fix(draft, fixes);
+    return true;
+}
+
+static bool claim_plans(const struct study *study, const struct step *step, struct claim *claim)
+{
+    if (!step->call.stack_id || !origin_of(study->origins, step->stack_id).setup_function)
+        return false;
+    claim_whole(step, claim);
+    claim->edit.gap_ns = step->gap_ns < DISPATCH_LIMIT_NS ? step->gap_ns : 0;
+    return true;
+}
+
+static bool conclude_plans(struct draft *draft)
+{
+    draft->title = "A library's plans or handles are made anew in a loop";
+    text_printf(&draft->evidence, "%s CUDA calls, taking %s, were made inside %s and the like.",
+                COUNT(draft->finding->count), DURATION(draft->finding->cost_ns),
+                draft->origin.setup_function);
+    text_add(&draft->fix, "Make each plan or handle once, and keep it: one for each size.");
+    return true;
+}
+
+const struct rule rule_repeated_setup = {
+    .name = "repeated-setup",
+    .classes = CLASS_RANGE(CLASS_LAUNCH, CLASS_MEMSET) | CLASS_RANGE(CLASS_CREATE, CLASS_PROPERTY) |
+               CLASS_RANGE(CLASS_HOST_REGISTER, CLASS_HOST_UNREGISTER),
+    .least_count = LOOP_COUNT,
+    .frees_lock = true,
+    .claim = claim_objects,
+    .conclude = conclude_objects,
+};
+
+const struct rule rule_repeated_plans = {
+    .name = "repeated-setup",
+    .steady_only = true,
+    .least_count = LOOP_COUNT,
+    .frees_lock = true,
+    .claim = claim_plans,
+    .conclude = conclude_plans,
+};

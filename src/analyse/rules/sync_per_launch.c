@@ -1,0 +1,63 @@
+/* sync-per-launch: the host waits after every few launches, so host and GPU never work at once. */
+#include "analyse/rule.h"
+
+enum {
+    SUBMITS
+};
+
+/* A wait after more than this is the end of a batch, which most programs need. */
+#define MOST_SUBMITS 8
+#define LEAST_SYNCS 32
+
+static bool claim(const struct study *study, const struct step *step, struct claim *claim)
+{
+    (void)study;
+    if (!step->submits || step->submits > MOST_SUBMITS)
+        return false;
+    claim->cost_ns = step->call.duration_ns - step_part_ns(step, CAUSE_TRACER);
+    claim->edit = (struct edit){.call_ns = step_own_ns(step), .no_wait = true};
+    claim->amounts[SUBMITS] = step->submits;
+    return true;
+}
+
+static bool conclude(struct draft *draft)
+{
+    static const char *const fixes[MAKER_COUNT] = {
+        [MAKER_OWN] = "Queue the whole batch, and synchronise once where the host needs a result: "
+                      "a stream keeps the order. To time kernels, record events.",
+        [MAKER_THRUST] = "Thrust waits after each algorithm: use the policy "
+                         "thrust::cuda::par_nosync.",
+        [MAKER_PYTORCH] = "Take torch.cuda.synchronize() and reads of values out of the loop, and "
+                          "copy with non_blocking=True.",
+        [MAKER_CUPY] = "Take synchronize() and reads of values out of the loop.",
+        [MAKER_XLA] =
+            "Take block_until_ready() out of the loop. A lax.while_loop or lax.cond "
+            "reads its condition back each time: prefer lax.scan, or batch with jax.vmap.",
+        [MAKER_LIBRARY] = "Use its asynchronous or batched functions.",
+    };
+    const struct tally_row *total = &draft->tally->total;
+    int64_t count = total->place.count;
+    if (count < LEAST_SYNCS)
+        return false;
+    draft->title = "Host and GPU take turns";
+    text_printf(&draft->evidence, "%s synchronises came after ", COUNT(count));
+    if (total->amounts[SUBMITS] * 20 < count * 21)
+        text_add(&draft->evidence, "one operation each");
+    else
+        text_printf(&draft->evidence, "%.1f operations on average",
+                    (double)total->amounts[SUBMITS] / (double)count);
+    text_printf(&draft->evidence, ", and took %s each. The GPU then idles until the next launch.",
+                DURATION(mean(total->place.cost_ns, count)));
+    draft_fix(draft, fixes);
+    return true;
+}
+
+const struct rule rule_sync_per_launch = {
+    .name = "sync-per-launch",
+    .classes = CLASS_RANGE(CLASS_SYNC_DEVICE, CLASS_SYNC_EVENT),
+    .steady_only = true,
+    .least_count = LOOP_COUNT,
+    .least_percent = 10,
+    .claim = claim,
+    .conclude = conclude,
+};

@@ -1,0 +1,68 @@
+/* tiny-kernels: the host takes longer to launch a kernel than the GPU takes to run it. */
+#include "analyse/rule.h"
+
+enum {
+    RUN_NS,
+    CALL_NS
+};
+
+#define LEAST_LAUNCHES 200
+
+static bool claim(const struct study *study, const struct step *step, struct claim *claim)
+{
+    (void)study;
+    int64_t call_ns = step_own_ns(step);
+    if (!step->work.op_id || step_run_ns(step) > call_ns + step->dispatch_ns)
+        return false;
+    claim->cost_ns = call_ns + step->dispatch_ns;
+    claim->edit = (struct edit){.gap_ns = step->dispatch_ns, .call_ns = call_ns, .merged = true};
+    claim->amounts[RUN_NS] = step_run_ns(step);
+    claim->amounts[CALL_NS] = call_ns;
+    return true;
+}
+
+static bool conclude(struct draft *draft)
+{
+    static const char *const fixes[MAKER_COUNT] = {
+        [MAKER_OWN] = "Give each kernel more work, by fusing kernels or batching their inputs, or "
+                      "capture the sequence in a CUDA graph and launch that.",
+        [MAKER_THRUST] = "Run fewer, larger algorithms: fuse steps with transform iterators, and "
+                         "batch the inputs.",
+        [MAKER_PYTORCH] = "Use larger batches, or replay the step as a CUDA graph: "
+                          "torch.compile(mode=\"reduce-overhead\") or torch.cuda.graph.",
+        [MAKER_CUPY] = "Work on larger arrays, or fuse the operations with @cupy.fuse.",
+        [MAKER_XLA] =
+            "Batch with jax.vmap, and put the whole loop under one jax.jit with lax.scan.",
+        [MAKER_LIBRARY] = "Use its batched functions, or capture the sequence in a CUDA graph.",
+    };
+    const struct tally_row *total = &draft->tally->total;
+    int64_t count = total->place.count;
+    if (count < LEAST_LAUNCHES)
+        return false;
+    draft->title = "Launching kernels costs more than running them";
+    text_printf(&draft->evidence, "%s kernels", COUNT(count));
+    if (draft->culprit->work_votes * 2 > count) {
+        text_add(&draft->evidence, ", mostly ");
+        add_kernel_name(&draft->evidence,
+                        trace_name(draft->study->trace, draft->culprit->work_name_id));
+        text_add(&draft->evidence, ",");
+    }
+    text_printf(&draft->evidence, " ran %s each, and took %s each to launch",
+                DURATION(mean(total->amounts[RUN_NS], count)),
+                DURATION(mean(total->place.cost_ns, count)));
+    if (total->amounts[CALL_NS] * 10 < total->place.cost_ns * 9)
+        text_printf(&draft->evidence, ": %s in the call, and the rest in host code before it",
+                    DURATION(mean(total->amounts[CALL_NS], count)));
+    text_add(&draft->evidence, ".");
+    draft_fix(draft, fixes);
+    return true;
+}
+
+const struct rule rule_tiny_kernels = {
+    .name = "tiny-kernels",
+    .classes = CLASS_BIT(CLASS_LAUNCH),
+    .steady_only = true,
+    .least_percent = 10,
+    .claim = claim,
+    .conclude = conclude,
+};

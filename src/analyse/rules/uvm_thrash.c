@@ -1,0 +1,60 @@
+/* uvm-thrash: managed pages are moved by faults, one group at a time. */
+#include "analyse/rule.h"
+
+enum {
+    KERNEL_NS,
+    KERNEL_FAULT_NS,
+    FAULTING_KERNELS
+};
+
+static bool claim(const struct study *study, const struct step *step, struct claim *claim)
+{
+    if (!study->paging[step->phase].count[UVM_GPU_FAULT])
+        return false;
+    int64_t start_ns = step->call.start_ns;
+    claim->edit.gap_ns =
+        stretches_amount(&study->cpu_faults, step->process_id, start_ns - step->gap_ns, start_ns);
+    if (class_is_launch(step->class))
+        claim->edit.run_ns = stretches_amount(&study->gpu_faults, step->process_id,
+                                              step->work.start_ns, step->work.end_ns);
+    claim->cost_ns = claim->edit.gap_ns + claim->edit.run_ns;
+    claim->in_gap = !claim->edit.run_ns;
+    claim->amounts[FAULTING_KERNELS] = claim->edit.run_ns > 0;
+    claim->amounts[KERNEL_FAULT_NS] = claim->edit.run_ns;
+    claim->amounts[KERNEL_NS] = claim->edit.run_ns ? step_run_ns(step) : 0;
+    return claim->cost_ns;
+}
+
+static bool conclude(struct draft *draft)
+{
+    static const char *const fixes[MAKER_COUNT] = {
+        [MAKER_OWN] = "Call cudaMemPrefetchAsync before the kernel and before the host reads, or "
+                      "keep the data in device memory and copy it yourself.",
+        [MAKER_LIBRARY] = "Give it device memory in place of managed memory, or prefetch.",
+    };
+    const struct paging_study *paging = &draft->study->paging[draft->phase];
+    const int64_t *sums = draft->tally->total.amounts;
+    bool bounces = paging->bytes[UVM_HOST_TO_DEVICE] && paging->bytes[UVM_DEVICE_TO_HOST];
+    draft_blame(draft, CLASS_RANGE(CLASS_LAUNCH, CLASS_GRAPH_LAUNCH));
+    draft->title = bounces ? "Managed pages move back and forth by faults"
+                           : "Managed pages are fetched by faults";
+    text_printf(
+        &draft->evidence,
+        "%s GPU faults and %s CPU faults moved %s to the GPU and %s back. Faults took %s of "
+        "the %s that %s ran.",
+        COUNT(paging->count[UVM_GPU_FAULT]), COUNT(paging->count[UVM_CPU_FAULT]),
+        SIZE(paging->bytes[UVM_HOST_TO_DEVICE]), SIZE(paging->bytes[UVM_DEVICE_TO_HOST]),
+        DURATION(sums[KERNEL_FAULT_NS]), DURATION(sums[KERNEL_NS]),
+        sums[FAULTING_KERNELS] == 1 ? "the faulting kernel" : "the faulting kernels");
+    int64_t host_ns = draft->finding->cost_ns - sums[KERNEL_FAULT_NS];
+    if (host_ns)
+        text_printf(&draft->evidence, " On the host they took an estimated %s.", DURATION(host_ns));
+    draft_fix(draft, fixes);
+    return true;
+}
+
+const struct rule rule_uvm_thrash = {
+    .name = "uvm-thrash",
+    .claim = claim,
+    .conclude = conclude,
+};

@@ -1,0 +1,92 @@
+#include "analyse/slices.h"
+
+/* Why a GPU was idle. */
+static const char *const idle_labels[CAUSE_COUNT] = {
+    [CAUSE_TRACER] = "tracing",
+    [CAUSE_LOCK] = "waits for the driver lock",
+    [CAUSE_JIT] = "compiling PTX",
+    [CAUSE_MODULE_LOAD] = "loading code",
+    [CAUSE_INIT] = "making contexts",
+    [CAUSE_GPU_WAIT] = "waits for other GPU work",
+    [CAUSE_DESCHEDULED] = "no CPU for the thread",
+    [CAUSE_WAKEUP] = "waking up from waits",
+    [CAUSE_QUEUE_FULL] = "a full launch queue",
+    [CAUSE_KERNEL_DRIVER] = "calls in the kernel driver",
+    [CAUSE_SELF] = "other CUDA calls",
+    [CAUSE_UNKNOWN] = "CUDA calls, cause not recorded",
+    [CAUSE_HOST] = "the program's own code",
+    [CAUSE_LAUNCH] = "launching",
+    [CAUSE_QUEUED] = "latency between queued work",
+};
+
+struct slicer {
+    struct report *report;
+    enum phase phase;
+    int64_t left_ns;
+};
+
+/* Threads work side by side, so their sums can exceed the phase: a slice gets what is left. */
+static void take(struct slicer *slicer, const char *key, const char *label, int64_t duration_ns)
+{
+    duration_ns = min_i64(duration_ns, slicer->left_ns);
+    if (duration_ns <= 0)
+        return;
+    slicer->left_ns -= duration_ns;
+    VEC_PUSH(&slicer->report->slices, (struct time_slice){slicer->phase, key, label, duration_ns});
+}
+
+static void slice_startup(struct study *study, const int64_t *part_ns)
+{
+    struct slicer slicer = {study->report, PHASE_STARTUP, study->report->phase_ns[PHASE_STARTUP]};
+    int64_t driver_ns =
+        min_i64(study->processes[study->principal].driver_start_ns, part_ns[CAUSE_INIT]);
+    take(&slicer, "driver-start", "driver start-up", driver_ns);
+    take(&slicer, "context-create", "context creation", part_ns[CAUSE_INIT] - driver_ns);
+    take(&slicer, "jit", "compiling PTX", part_ns[CAUSE_JIT]);
+    take(&slicer, "module-load", "loading code", part_ns[CAUSE_MODULE_LOAD]);
+    take(&slicer, "tracer", "tracing", part_ns[CAUSE_TRACER]);
+    int64_t other_ns = 0;
+    for (int cause = CAUSE_GPU_WAIT; cause < BUDGET_CAUSES; cause++)
+        other_ns += part_ns[cause];
+    take(&slicer, "calls", "other CUDA calls", other_ns + part_ns[CAUSE_LOCK]);
+    take(&slicer, "program", "the program's own code", slicer.left_ns);
+}
+
+static void slice_steady(struct study *study, const struct time_account *account)
+{
+    struct slicer slicer = {study->report, PHASE_STEADY, study->report->phase_ns[PHASE_STEADY]};
+    int64_t asleep_ns = min_i64(account->asleep_ns, account->idle_ns[CAUSE_HOST]);
+    study->report->gpu_busy_ns = min_i64(account->busy_ns, slicer.left_ns);
+    take(&slicer, "gpu", "GPU at work", account->busy_ns);
+    take(&slicer, "idle", "the program sleeps", asleep_ns);
+    for (int cause = 0; cause < CAUSE_COUNT; cause++)
+        take(&slicer, cause_names[cause], idle_labels[cause],
+             account->idle_ns[cause] - (cause == CAUSE_HOST ? asleep_ns : 0));
+    take(&slicer, "program", "no work was given to it", slicer.left_ns);
+}
+
+static int by_phase_and_size(const void *left, const void *right)
+{
+    const struct time_slice *a = left, *b = right;
+    if (a->phase != b->phase)
+        return COMPARE(a->phase, b->phase);
+    return a->duration_ns != b->duration_ns ? COMPARE(b->duration_ns, a->duration_ns)
+                                            : strcmp(a->key, b->key);
+}
+
+void slices_make(struct study *study, const struct time_account *account)
+{
+    struct slicer exit = {study->report, PHASE_EXIT, study->report->phase_ns[PHASE_EXIT]};
+    slice_startup(study, account->startup_ns);
+    slice_steady(study, account);
+    take(&exit, "program", "after the last GPU work", exit.left_ns);
+    VEC_SORT(&study->report->slices, by_phase_and_size);
+}
+
+int64_t slices_get(const struct report *report, enum phase phase, const char *key)
+{
+    VEC_EACH (slice, &report->slices)
+        if (slice->phase == phase && strcmp(slice->key, key) == 0)
+            return slice->duration_ns;
+    return 0;
+}

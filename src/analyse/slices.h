@@ -1,0 +1,17 @@
+/* Splits the wall time of a report into slices that sum to it. */
+#ifndef CUWHY_ANALYSE_SLICES_H
+#define CUWHY_ANALYSE_SLICES_H
+
+#include "analyse/study.h"
+
+struct time_account {
+    int64_t startup_ns[BUDGET_CAUSES]; /* in the principal process's calls */
+    /* The busiest GPU in the steady phase. The sleep is part of the idle time. */
+    int64_t busy_ns, idle_ns[CAUSE_COUNT], asleep_ns;
+};
+
+void slices_make(struct study *study, const struct time_account *account);
+/* The slice with this key; 0 if there is none. */
+int64_t slices_get(const struct report *report, enum phase phase, const char *key);
+
+#endif

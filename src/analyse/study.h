@@ -1,0 +1,94 @@
+/* What the stages of a diagnosis know about a trace beside its calls: the small tables, read
+ * first, and each process's phases. */
+#ifndef CUWHY_ANALYSE_STUDY_H
+#define CUWHY_ANALYSE_STUDY_H
+
+#include "analyse/report.h"
+#include "analyse/stretches.h"
+#include "base/clock.h"
+#include "base/util.h"
+#include "store/cursor.h"
+
+/* The phases that have findings. */
+#define RANKED_PHASES PHASE_EXIT
+
+struct process_study {
+    /* Phase p lasts from edge p to edge p + 1. The first pass moves the outer edges. */
+    int64_t edges_ns[PHASE_COUNT + 1];
+    bool starts_here; /* the driver's start-up is in the trace */
+    bool loops;       /* its kernels repeat */
+    bool sleep_watched, cpu_sampled;
+    int64_t init_end_ns, driver_start_ns, context_ns;
+    int64_t steady_calls;
+    int64_t device;         /* of its first work */
+    int64_t busiest_thread; /* by its calls in the steady phase */
+    int64_t most_submits;   /* of any one thread */
+};
+
+struct thread_study {
+    int64_t calls, submits; /* in the steady phase */
+    int64_t off_cpu_ns;
+};
+
+/* The compilations of one module. */
+struct module_study {
+    struct compilation_row first;
+    int64_t count[JIT_OPERATION_COUNT], duration_ns[JIT_OPERATION_COUNT];
+};
+
+struct paging_study {
+    int64_t count[UVM_KIND_COUNT]; /* migrations, or faults */
+    int64_t bytes[UVM_KIND_COUNT], duration_ns[UVM_KIND_COUNT];
+};
+
+struct clock_study {
+    int64_t readings, least_mhz, most_mhz, rated_mhz;
+    int64_t worst_power_state, best_power_state; /* -1: not read */
+    int64_t slow_readings, slow_sum_mhz, slow_reasons;
+};
+
+struct study {
+    const struct trace *trace;
+    struct report *report; /* as far as it is filled */
+    struct lookup *lookup;
+    struct process_study *processes; /* by id */
+    struct thread_study *threads;
+    int64_t principal;           /* the process that the verdict and the frames are about */
+    int64_t skew_uncertainty_ns; /* the median */
+    int64_t pinned_bytes_per_us; /* the best rate that a large pinned copy had, or 0 */
+    int64_t long_gaps_ns;        /* in which the principal made no call and its GPU was idle */
+    bool mostly_graphs;          /* whole graphs have most of the GPU's time */
+    struct origins *origins;
+
+    struct stretches asleep, off_cpu;                 /* by thread */
+    struct stretches at_rest, gpu_faults, cpu_faults; /* by process */
+    struct stretches clock_loss;                      /* by device */
+    VEC(struct module_study) modules[RANKED_PHASES];  /* the costliest first */
+    struct paging_study paging[RANKED_PHASES];
+    VEC(struct clock_study) clocks;                /* by device */
+    VEC(struct blocking) blockings[RANKED_PHASES]; /* the longest first */
+    struct place landmarks[PART_COUNT]; /* the longest single stretch of each part of the frames */
+};
+
+bool study_open(struct study *study, const struct trace *trace, struct error *error);
+/* Also after a failed open. False if a lookup has failed. */
+bool study_close(struct study *study, struct error *error);
+
+static inline enum phase study_phase(const struct study *study, int64_t process_id, int64_t time_ns)
+{
+    return time_ns < study->processes[process_id].edges_ns[PHASE_STEADY] ? PHASE_STARTUP
+                                                                         : PHASE_STEADY;
+}
+
+/* A fact of the principal process, or of its GPU; "" if there is none. */
+const char *study_fact(const struct study *study, const char *key);
+const char *study_gpu_fact(const struct study *study, const char *key);
+/* What a large copy between pinned memory and the GPU achieves: measured if the trace has one. */
+int64_t study_link_bytes_per_us(const struct study *study);
+
+/* phases.c: finds where each process's steady phase begins. */
+bool study_find_phases(struct study *study, struct error *error);
+/* clocks.c: reads the samples. */
+bool study_read_samples(struct study *study, struct error *error);
+
+#endif

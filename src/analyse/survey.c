@@ -1,0 +1,274 @@
+#include "analyse/survey.h"
+
+#include "analyse/slices.h"
+#include "base/map.h"
+#include "base/memory.h"
+
+#define LARGE_COPY_BYTES (1 << 20)
+#define MOST_KERNELS 65536
+#define LONG_GAP_NS (5 * NS_PER_MS)
+
+struct process_survey {
+    int64_t first_call_ns, last_call_ns, work_end_ns;
+    int64_t startup_ns[BUDGET_CAUSES]; /* in calls */
+    int64_t asleep_ns;                 /* with the GPU idle, in the steady phase */
+    int64_t long_gaps_ns;
+    int64_t pending_asleep_ns, pending_long_ns; /* the same, up to the last call */
+};
+
+/* One GPU in the steady phase. */
+struct device_survey {
+    int64_t first_ns, last_ns;
+    int64_t idle_ns[CAUSE_COUNT];
+    int64_t run_ns, graph_ns;
+};
+
+struct thread_survey {
+    int64_t op_id, kernel_number; /* of its last launch */
+};
+
+struct survey {
+    struct study *study;
+    struct process_survey *processes;
+    struct thread_survey *threads;
+    VEC(struct device_survey) devices;
+    struct map kernel_index;
+    bool has_ops, has_launches;
+};
+
+struct survey *survey_open(struct study *study)
+{
+    struct survey *survey = xcalloc(1, sizeof *survey);
+    survey->study = study;
+    survey->processes = xcalloc(study->trace->processes.count, sizeof *survey->processes);
+    survey->threads = xcalloc(study->trace->threads.count, sizeof *survey->threads);
+    return survey;
+}
+
+static void note_link_rate(struct study *study, const struct op_row *op,
+                           const struct shape_row *shape)
+{
+    bool pinned = (shape->source == MEMORY_PINNED && shape->destination == MEMORY_DEVICE) ||
+                  (shape->source == MEMORY_DEVICE && shape->destination == MEMORY_PINNED);
+    if (pinned && op->bytes >= LARGE_COPY_BYTES)
+        study->pinned_bytes_per_us =
+            max_i64(study->pinned_bytes_per_us, scaled(op->bytes, NS_PER_US, op->duration_ns));
+}
+
+void survey_add_op(void *context, const struct op_row *op, const struct gap_row *gap)
+{
+    struct survey *survey = context;
+    struct study *study = survey->study;
+    const struct queue_row *queue = &study->trace->queues.items[op->queue_id];
+    const struct shape_row *shape = &study->trace->shapes.items[op->shape_id];
+    struct process_study *process = &study->processes[queue->process_id];
+    struct process_survey *sums = &survey->processes[queue->process_id];
+    int64_t steady_ns = process->edges_ns[PHASE_STEADY];
+    process->device = process->device < 0 ? queue->device : process->device;
+    sums->work_end_ns = max_i64(sums->work_end_ns, END_NS(op));
+    survey->has_ops = true;
+    note_link_rate(study, op, shape);
+    if (END_NS(op) <= steady_ns)
+        return;
+
+    struct device_survey *device = VEC_AT(&survey->devices, queue->device);
+    int64_t idle_ns =
+        overlap_i64(op->start_ns - gap->duration_ns, op->start_ns, steady_ns, INT64_MAX);
+    int64_t from_ns = max_i64(op->start_ns - idle_ns, steady_ns);
+    int64_t host_ns = scaled(min_i64(gap->host_ns, gap->duration_ns), idle_ns, gap->duration_ns);
+    device->first_ns = device->last_ns ? min_i64(device->first_ns, from_ns) : from_ns;
+    device->last_ns = max_i64(device->last_ns, min_i64(END_NS(op), study->trace->filter.to_ns));
+    device->idle_ns[CAUSE_HOST] += host_ns;
+    device->idle_ns[gap->cause == CAUSE_HOST ? CAUSE_LAUNCH : gap->cause] += idle_ns - host_ns;
+    device->run_ns += op->duration_ns;
+    device->graph_ns += shape->kind == OP_GRAPH ? op->duration_ns : 0;
+}
+
+static void add_kernel(struct survey *survey, const struct step *step)
+{
+    struct report *report = survey->study->report;
+    struct thread_survey *thread = &survey->threads[step->call.thread_id];
+    if (class_is_sync(step->class) && thread->kernel_number &&
+        step->budget.op_id == thread->op_id) {
+        struct kernel_path *path = &report->kernels.items[thread->kernel_number - 1];
+        path->wakeup_count++;
+        path->wakeup_ns += step_part_ns(step, CAUSE_WAKEUP) + step_part_ns(step, CAUSE_DESCHEDULED);
+    }
+    if (step->class != CLASS_LAUNCH || !step->work.op_id)
+        return;
+    int64_t number = map_get(&survey->kernel_index, step->shape->name_id);
+    if (!number && report->kernels.count < MOST_KERNELS) {
+        VEC_PUSH(&report->kernels, (struct kernel_path){.name_id = step->shape->name_id});
+        map_put(&survey->kernel_index, step->shape->name_id,
+                number = (int64_t)report->kernels.count);
+    }
+    *thread = (struct thread_survey){step->work.op_id, number};
+    if (!number)
+        return;
+    struct kernel_path *path = &report->kernels.items[number - 1];
+    path->count++;
+    path->call_ns += step->call.duration_ns;
+    path->queue_ns += max_i64(0, step->work.start_ns - END_NS(&step->call));
+    path->run_ns += step_run_ns(step);
+}
+
+/* What a program does only to tidy up does not prolong its steady phase. */
+static bool is_work(const struct step *step)
+{
+    return class_submits(step->class) || class_is_alloc(step->class) ||
+           step->class == CLASS_CREATE || step->class == CLASS_LOAD ||
+           step->class == CLASS_HOST_REGISTER || step->call.flags & CALL_UNFINISHED ||
+           (class_is_sync(step->class) && step->submits) || step_part_ns(step, CAUSE_LOCK) ||
+           (step->class == CLASS_PROPERTY && step->gap_ns < NS_PER_MS);
+}
+
+void survey_add(struct survey *survey, const struct step *step)
+{
+    struct study *study = survey->study;
+    struct process_survey *sums = &survey->processes[step->process_id];
+    struct thread_study *thread = &study->threads[step->call.thread_id];
+    study->report->tracer_ns += step_part_ns(step, CAUSE_TRACER);
+    survey->has_launches |= class_is_launch(step->class);
+    if (!sums->last_call_ns)
+        sums->first_call_ns = step->call.start_ns;
+    sums->last_call_ns = max_i64(sums->last_call_ns, max_i64(1, END_NS(&step->call)));
+    if (!study->processes[step->process_id].busiest_thread)
+        study->processes[step->process_id].busiest_thread = step->call.thread_id;
+    if (step->phase == PHASE_STARTUP) {
+        for (int cause = 0; cause < BUDGET_CAUSES; cause++)
+            sums->startup_ns[cause] += step_part_ns(step, cause);
+        return;
+    }
+    thread->calls++;
+    thread->submits += class_submits(step->class);
+    /* Sleep counts once work follows it: after the last work it is part of the exit. */
+    int64_t steady_for_ns =
+        step->call.start_ns - study->processes[step->process_id].edges_ns[PHASE_STEADY];
+    int64_t quiet_ns = min_i64(step->gap_gpu_idle_ns, min_i64(step->quiet_ns, steady_for_ns));
+    sums->pending_asleep_ns += min_i64(step->asleep_ns, quiet_ns);
+    sums->pending_long_ns += quiet_ns >= LONG_GAP_NS ? quiet_ns : 0;
+    if (is_work(step)) {
+        sums->work_end_ns = max_i64(sums->work_end_ns, END_NS(&step->call));
+        sums->asleep_ns = sums->pending_asleep_ns;
+        sums->long_gaps_ns = sums->pending_long_ns;
+    }
+    add_kernel(survey, step);
+}
+
+static void settle_processes(struct survey *survey)
+{
+    struct study *study = survey->study;
+    VEC_EACH (row, &study->trace->threads) {
+        struct process_study *process = &study->processes[row->process_id];
+        const struct thread_study *thread = &study->threads[row->id];
+        process->steady_calls += thread->calls;
+        process->most_submits = max_i64(process->most_submits, thread->submits);
+        if (thread->calls > study->threads[process->busiest_thread].calls)
+            process->busiest_thread = row->id;
+    }
+    for (size_t id = 0; id < study->trace->processes.count; id++) {
+        struct process_study *process = &study->processes[id];
+        const struct process_survey *sums = &survey->processes[id];
+        const struct process_study *principal = &study->processes[study->principal];
+        int64_t *edges_ns = process->edges_ns;
+        if (!process->busiest_thread)
+            continue;
+        study->report->processes++;
+        /* A recording that began late, or kept only its end, says nothing of the time before. */
+        if (!process->starts_here)
+            edges_ns[PHASE_STARTUP] = max_i64(edges_ns[PHASE_STARTUP], sums->first_call_ns);
+        edges_ns[PHASE_COUNT] =
+            min_i64(study->trace->filter.to_ns,
+                    max_i64(edges_ns[PHASE_COUNT], max_i64(sums->last_call_ns, sums->work_end_ns)));
+        edges_ns[PHASE_EXIT] = sums->work_end_ns;
+        edges_ns[PHASE_COUNT] = max_i64(edges_ns[PHASE_COUNT], edges_ns[PHASE_STARTUP]);
+        for (int edge = PHASE_STEADY; edge < PHASE_COUNT; edge++)
+            edges_ns[edge] =
+                min_i64(max_i64(edges_ns[edge], edges_ns[edge - 1]), edges_ns[PHASE_COUNT]);
+        if (!principal->busiest_thread || process->steady_calls > principal->steady_calls)
+            study->principal = (int64_t)id;
+    }
+}
+
+/* The time in which any process is between two of its edges. */
+static int64_t union_ns(const struct study *study, int from_edge, int to_edge)
+{
+    struct stretches set = {0};
+    for (size_t id = 0; id < study->trace->processes.count; id++) {
+        const struct process_study *process = &study->processes[id];
+        int64_t length_ns = process->edges_ns[to_edge] - process->edges_ns[from_edge];
+        if (process->busiest_thread)
+            stretches_add(&set, 0, process->edges_ns[from_edge], length_ns, length_ns);
+    }
+    return stretches_total(&set);
+}
+
+/* Where processes are in different phases, steady counts before start-up, and that before exit. */
+static void measure_phases(struct study *study)
+{
+    struct report *report = study->report;
+    report->start_ns = study->processes[study->principal].edges_ns[PHASE_STARTUP];
+    for (size_t id = 0; id < study->trace->processes.count; id++)
+        if (study->processes[id].busiest_thread)
+            report->start_ns = min_i64(report->start_ns, study->processes[id].edges_ns[0]);
+    int64_t before_exit_ns = union_ns(study, PHASE_STARTUP, PHASE_EXIT);
+    report->wall_ns = union_ns(study, PHASE_STARTUP, PHASE_COUNT);
+    report->phase_ns[PHASE_STEADY] = union_ns(study, PHASE_STEADY, PHASE_EXIT);
+    report->phase_ns[PHASE_STARTUP] = before_exit_ns - report->phase_ns[PHASE_STEADY];
+    report->phase_ns[PHASE_EXIT] = report->wall_ns - before_exit_ns;
+}
+
+static const struct device_survey *busiest_device(const struct survey *survey, int64_t *busy_ns)
+{
+    static const struct device_survey none;
+    const struct device_survey *busiest = &none;
+    *busy_ns = 0;
+    VEC_EACH (device, &survey->devices) {
+        int64_t own_ns = device->last_ns - device->first_ns;
+        for (int cause = 0; cause < CAUSE_COUNT; cause++)
+            own_ns -= device->idle_ns[cause];
+        own_ns = min_i64(own_ns, device->run_ns);
+        if (own_ns > *busy_ns) {
+            *busy_ns = own_ns;
+            busiest = device;
+        }
+    }
+    return busiest;
+}
+
+static void slice_time(struct survey *survey)
+{
+    struct study *study = survey->study;
+    const struct process_survey *sums = &survey->processes[study->principal];
+    struct time_account account = {.asleep_ns = sums->asleep_ns};
+    const struct device_survey *device = busiest_device(survey, &account.busy_ns);
+    memcpy(account.startup_ns, sums->startup_ns, sizeof account.startup_ns);
+    memcpy(account.idle_ns, device->idle_ns, sizeof account.idle_ns);
+    slices_make(study, &account);
+    study->long_gaps_ns = sums->long_gaps_ns;
+    study->mostly_graphs = device->graph_ns * 2 > device->run_ns;
+}
+
+static int by_path_length(const void *left, const void *right)
+{
+    const struct kernel_path *a = left, *b = right;
+    int64_t a_ns = a->call_ns + a->run_ns + a->wakeup_ns,
+            b_ns = b->call_ns + b->run_ns + b->wakeup_ns;
+    return a_ns != b_ns ? COMPARE(b_ns, a_ns) : COMPARE(a->name_id, b->name_id);
+}
+
+void survey_finish(struct survey *survey)
+{
+    struct study *study = survey->study;
+    settle_processes(survey);
+    study->report->process_id = study->principal;
+    study->report->sees_gpu = survey->has_ops || !survey->has_launches;
+    measure_phases(study);
+    slice_time(survey);
+    VEC_SORT(&study->report->kernels, by_path_length);
+    free(survey->processes);
+    free(survey->threads);
+    VEC_FREE(&survey->devices);
+    map_free(&survey->kernel_index);
+    free(survey);
+}

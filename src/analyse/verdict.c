@@ -1,0 +1,163 @@
+#include "analyse/verdict.h"
+
+#include "analyse/replay.h"
+#include "analyse/slices.h"
+#include "analyse/wording.h"
+
+#define GPU_BOUND_PERCENT 80
+#define IDLE_PERCENT 50
+/* Without a record of sleep, long stretches outside CUDA must fill this much to be called idle. */
+#define SEEMS_IDLE_PERCENT 90
+/* A program is host-bound, however busy its GPU, if fixes would save this much. */
+#define HOST_BOUND_SAVING_PERCENT 15
+
+const char *const verdict_names[VERDICT_COUNT] = {"host-bound", "startup-bound", "gpu-bound",
+                                                  "idle"};
+const char *const phase_names[PHASE_COUNT] = {"startup", "steady", "exit"};
+
+static int64_t cuda_startup_ns(const struct report *report)
+{
+    static const char *const keys[] = {"driver-start", "context-create", "jit", "module-load"};
+    int64_t total_ns = 0;
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        total_ns += slices_get(report, PHASE_STARTUP, keys[i]);
+    return total_ns;
+}
+
+/* A loop is what its author runs for longer, so it is judged even when a short test of it is
+ * outweighed by an ordinary start-up. */
+static bool is_startup_bound(const struct study *study)
+{
+    const struct report *report = study->report;
+    int64_t steady_ns = report->phase_ns[PHASE_STEADY];
+    if (slices_get(report, PHASE_STARTUP, "jit") > steady_ns)
+        return true;
+    bool loops = study->processes[study->principal].loops ||
+                 study->processes[study->principal].steady_calls > 100;
+    return report->phase_ns[PHASE_STARTUP] > steady_ns &&
+           (!loops || cuda_startup_ns(report) > 20 * steady_ns);
+}
+
+void verdict_decide(struct study *study)
+{
+    struct report *report = study->report;
+    const struct process_study *process = &study->processes[study->principal];
+    int64_t steady_ns = report->phase_ns[PHASE_STEADY];
+    bool rests = process->sleep_watched
+                     ? percent(slices_get(report, PHASE_STEADY, "idle"), steady_ns) >= IDLE_PERCENT
+                     : percent(study->long_gaps_ns, steady_ns) >= SEEMS_IDLE_PERCENT;
+    if (is_startup_bound(study))
+        report->verdict = VERDICT_STARTUP_BOUND;
+    else if (rests || !steady_ns)
+        report->verdict = VERDICT_IDLE;
+    else if (percent(report->gpu_busy_ns, steady_ns) >= GPU_BOUND_PERCENT)
+        report->verdict = VERDICT_GPU_BOUND;
+    else
+        report->verdict = VERDICT_HOST_BOUND;
+}
+
+void verdict_reconsider(struct study *study, int64_t steady_saving_ns)
+{
+    struct report *report = study->report;
+    if (report->verdict == VERDICT_GPU_BOUND &&
+        percent(steady_saving_ns, report->phase_ns[PHASE_STEADY]) >= HOST_BOUND_SAVING_PERCENT)
+        report->verdict = VERDICT_HOST_BOUND;
+}
+
+static void write_headline(const struct study *study, struct text *text)
+{
+    const struct report *report = study->report;
+    int64_t steady_ns = report->phase_ns[PHASE_STEADY];
+    int busy = percent(report->gpu_busy_ns, steady_ns);
+    if (!study->processes[study->principal].busiest_thread)
+        text_add(text, "No CUDA call was recorded.");
+    else if (report->verdict == VERDICT_STARTUP_BOUND)
+        text_printf(text, "Start-up took %s, %s of it CUDA's own, and the work after it %s.",
+                    DURATION(report->phase_ns[PHASE_STARTUP]), DURATION(cuda_startup_ns(report)),
+                    DURATION(steady_ns));
+    else if (report->verdict == VERDICT_IDLE)
+        text_printf(
+            text,
+            "The program mostly waits, for input or a timer: the GPU worked for %d%% of the "
+            "%s after start-up.",
+            busy, DURATION(steady_ns));
+    else if (report->verdict == VERDICT_GPU_BOUND)
+        text_printf(text,
+                    "The GPU worked for %d%% of the %s after start-up, so long synchronises are "
+                    "just waits for it. To go faster, tune the kernels.",
+                    busy, DURATION(steady_ns));
+    else if (busy >= GPU_BOUND_PERCENT)
+        text_printf(text,
+                    "The GPU was occupied for %d%% of the %s after start-up, but the way that the "
+                    "host feeds it prolongs that.",
+                    busy, DURATION(steady_ns));
+    else
+        text_printf(text, "The GPU worked for only %d%% of the %s after start-up.", busy,
+                    DURATION(steady_ns));
+}
+
+static void add_note(struct report *report, struct text *text)
+{
+    if (text->length)
+        VEC_PUSH(&report->notes, text_take(text));
+}
+
+static void note_machine(const struct study *study, struct text *text)
+{
+    const struct process_study *process = &study->processes[study->principal];
+    const char *name = study_gpu_fact(study, "name"), *scheduling = study_fact(study, "scheduling");
+    text_add(text, *name ? name : "The GPU");
+    if (process->device >= 0 && (size_t)process->device < study->clocks.count) {
+        const struct clock_study *clock = &study->clocks.items[process->device];
+        if (clock->readings)
+            text_printf(text, " at %s", COUNT(clock->least_mhz));
+        if (clock->most_mhz > clock->least_mhz)
+            text_printf(text, " to %s", COUNT(clock->most_mhz));
+        text_add(text, clock->readings ? " MHz" : "");
+        if (clock->rated_mhz && clock->best_power_state >= 0)
+            text_printf(text, ", power state P%d", (int)clock->best_power_state);
+        if (clock->worst_power_state > clock->best_power_state)
+            text_printf(text, " to P%d", (int)clock->worst_power_state);
+    } else {
+        text_add(text, ", clocks not recorded");
+    }
+    if (*scheduling)
+        text_printf(text, "; scheduling flag '%s'", scheduling);
+    int64_t thread_id = study->report->frames.thread_id;
+    if (thread_id && study->threads[thread_id].off_cpu_ns)
+        text_printf(text, "; the frames' thread lost its CPU for %s",
+                    DURATION(study->threads[thread_id].off_cpu_ns));
+    text_add(text, ".");
+}
+
+void verdict_explain(struct study *study)
+{
+    struct report *report = study->report;
+    struct text text = {0};
+    write_headline(study, &text);
+    report->headline = text_take(&text);
+    if (!study->processes[study->principal].busiest_thread)
+        return;
+
+    note_machine(study, &text);
+    add_note(report, &text);
+    if (report->tracer_ns)
+        text_printf(&text,
+                    "Tracing took %s inside calls. Savings leave that out, and an estimated %s a "
+                    "launch for CUPTI.",
+                    DURATION(report->tracer_ns), DURATION(CUPTI_LAUNCH_ESTIMATE_NS));
+    add_note(report, &text);
+    if (report->frames.paced && report->total_saving_ns && report->findings.count &&
+        report->findings.items[0].phase == PHASE_STEADY)
+        text_add(&text, "The loop pauses between frames. If it keeps a fixed rate, what a fix "
+                        "saves shortens the frames, and not the run.");
+    add_note(report, &text);
+    if (study->mostly_graphs)
+        text_add(&text, "Most GPU time is in graphs that were traced whole, so idle time and tiny "
+                        "kernels inside them count as work. Record with --graph-nodes to see in.");
+    add_note(report, &text);
+    if (study->asleep.merged || study->gpu_faults.merged || study->cpu_faults.merged)
+        text_add(&text, "There were too many sleeps or page faults to place each one, so they were "
+                        "averaged. --from and --to give a closer look.");
+    add_note(report, &text);
+}

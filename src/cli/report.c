@@ -1,0 +1,84 @@
+/* cuwhy report */
+#include "render/report.h"
+#include "base/units.h"
+#include "cli/input.h"
+
+struct request {
+    struct trace_filter filter;
+    struct report_options options;
+    bool json, all;
+};
+
+static int parse(int argc, char **argv, struct request *request)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},
+        {"all", no_argument, NULL, 'a'},
+        {"frame", required_argument, NULL, 'f'},
+        {"deadline", required_argument, NULL, 'd'},
+        INPUT_OPTIONS,
+        {0},
+    };
+    struct error error;
+    int status = KEEP_PARSING;
+    for (int option;
+         status == KEEP_PARSING && (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;)
+        switch (option) {
+        case 'j':
+            request->json = true;
+            break;
+        case 'a':
+            request->all = true;
+            break;
+        case 'f':
+            request->options.frame_range = optarg;
+            break;
+        case 'd':
+            if (!parse_duration(optarg, &request->options.deadline_ns, &error))
+                return cli_usage(&command_report, "--deadline: %s", error.message);
+            if (!request->options.deadline_ns)
+                return cli_usage(&command_report, "--deadline must be above 0");
+            break;
+        default:
+            status = input_option(&command_report, option, argv, &request->filter);
+        }
+    if (status != KEEP_PARSING)
+        return status;
+    return optind < argc ? KEEP_PARSING : cli_usage(&command_report, "give a trace to report on");
+}
+
+static int run(int argc, char **argv)
+{
+    struct request request = {.filter = TRACE_FILTER_ALL};
+    int status = parse(argc, argv, &request);
+    if (status != KEEP_PARSING)
+        return status;
+    struct error error;
+    struct trace *trace = input_open(argv + optind, argc - optind, &request.filter, &error);
+    struct report *report =
+        trace ? report_make_with_progress(trace, &request.options, &error) : NULL;
+    status = report ? EXIT_OK : cli_fail(&error);
+    if (report && request.json)
+        report_print_json(trace, report, stdout);
+    else if (report && request.all)
+        report_print_long_text(trace, report, stdout);
+    else if (report)
+        report_print_text(trace, report, stdout);
+    report_free(report);
+    trace_close(trace);
+    return status;
+}
+
+const struct command command_report = {
+    "report",
+    "FILE... [--json] [options]",
+    "the verdict, and what to fix first",
+    "Says why a recorded program was slow, which lines are to blame, and what each\n"
+    "fix would save. Several files are read as one.\n\n"
+    "  --json                   for programs: everything, with times in nanoseconds\n"
+    "  --all                    every finding, kernel and lock wait in full\n"
+    "  --frame NAME             a frame is this NVTX range, not the loop that is found\n"
+    "  --deadline TIME          count the frames that take longer: 4ms, or "
+    "250Hz\n" INPUT_OPTIONS_HELP,
+    run,
+};

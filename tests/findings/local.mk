@@ -1,0 +1,7 @@
+check_LTLIBRARIES += libprograms.la
+libprograms_la_SOURCES = tests/findings/programs.c tests/findings/programs.h
+libprograms_la_LIBADD = libbuilder.la
+check_PROGRAMS += tests/findings/write_trace
+tests_findings_write_trace_LDADD = libprograms.la libcore.la
+UNIT_TESTS += tests/unit/findings
+tests_unit_findings_LDADD = libprograms.la $(LDADD)

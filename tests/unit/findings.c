@@ -1,0 +1,291 @@
+/* The rules and the replay, on model programs whose fixed forms say what a fix truly saves. */
+#include "analyse/report.h"
+#include "base/clock.h"
+#include "base/util.h"
+#include "findings/programs.h"
+#include "unit/test.h"
+
+#define US NS_PER_US
+#define MS NS_PER_MS
+
+struct made {
+    struct trace *trace;
+    struct report *report;
+};
+
+static struct made analyse(struct trace *trace, const struct report_options *options)
+{
+    struct error error;
+    struct report *report = report_make(trace, options, &error);
+    if (!report)
+        fail_msg("%s", error.message);
+    int64_t sliced_ns = 0;
+    VEC_EACH (slice, &report->slices)
+        sliced_ns += slice->duration_ns;
+    assert_int_equal(sliced_ns, report->wall_ns);
+    assert_in_range(report->total_saving_ns, 0, report->wall_ns);
+    return (struct made){trace, report};
+}
+
+static struct made run(const char *name, bool fixed, const struct report_options *options)
+{
+    return analyse(program_run(program_named(name), fixed, PROGRAM_STEPS, NULL), options);
+}
+
+static void discard(struct made made)
+{
+    report_free(made.report);
+    trace_close(made.trace);
+}
+
+static const struct finding *find(struct made made, const char *rule)
+{
+    VEC_EACH (finding, &made.report->findings)
+        if (strcmp(finding->rule, rule) == 0)
+            return finding;
+    return NULL;
+}
+
+static int64_t line_of(struct made made, const struct finding *finding)
+{
+    return made.trace->sites.items[finding->places[0].site_id].line;
+}
+
+static void assert_says(const char *text, const char *part)
+{
+    if (!text || !strstr(text, part))
+        fail_msg("no '%s' in: %s", part, text ? text : "(nothing)");
+}
+
+static void assert_near(int64_t value, int64_t wanted, int64_t percent)
+{
+    assert_in_range(value, wanted - wanted * percent / 100, wanted + wanted * percent / 100);
+}
+
+TEST(each_fault_is_ranked_first_at_its_line_and_goes_with_its_fix)
+{
+    for (const struct program *program = programs; program->name; program++) {
+        print_message("%s\n", program->name);
+        struct made slow = run(program->name, false, NULL), fixed = run(program->name, true, NULL);
+        assert_string_equal(verdict_names[slow.report->verdict], program->verdict);
+        assert_int_equal(fixed.report->findings.count, 0);
+        if (program->rule) {
+            const struct finding *first = find(slow, program->rule);
+            assert_non_null(first);
+            assert_int_equal(first->rank, 1);
+            assert_int_equal(line_of(slow, first), program->line);
+            assert_says(first->fix, program->fix);
+            /* A fixed form with fewer launches also sheds CUPTI's share of each, in the model. */
+            bool batches = strstr(program->name, "tiny") || strstr(program->name, "pieces");
+            assert_near(first->predicted_saving_ns, slow.report->wall_ns - fixed.report->wall_ns,
+                        batches ? 35 : 7);
+        }
+        discard(slow);
+        discard(fixed);
+    }
+}
+
+TEST(a_victim_stands_under_its_culprit_and_saves_nothing_more)
+{
+    struct made made = run("contend", false, NULL);
+    const struct finding *victim = find(made, "lock-contention");
+    assert_non_null(victim);
+    assert_int_equal(victim->rank, 2);
+    assert_int_equal(victim->culprit_rank, 1);
+    assert_int_equal(victim->predicted_saving_ns, 0);
+    assert_int_equal(line_of(made, victim), 12);
+    assert_says(victim->chain, "cudaEventRecord at render.cu:7 waited");
+    assert_says(victim->chain, "held by cudaFree at app.cu:12");
+    assert_int_equal(made.report->blockings.count, 1);
+    assert_int_equal(made.report->blockings.items[0].count, PROGRAM_STEPS);
+    assert_near(made.report->pool_saving_ns, made.report->total_saving_ns, 2);
+    discard(made);
+}
+
+TEST(the_tracer_s_time_is_no_saving)
+{
+    struct builder *b = program_start(NULL);
+    for (int i = 0; i < 100; i++) {
+        struct call_row block = {.bytes = 4096, .handle = 1};
+        struct budget_row budget = {
+            .part_ns = {[CAUSE_TRACER] = 400 * US, [CAUSE_SELF] = 100 * US}};
+        builder_put_call(b, "cudaMalloc", CLASS_ALLOC_DEVICE, block, budget);
+        builder_launch(b, "k", 3 * US, 500 * US);
+        builder_free(b, 1, US);
+    }
+    struct made made = analyse(builder_finish(b), NULL);
+    assert_non_null(find(made, "alloc-churn"));
+    assert_near(find(made, "alloc-churn")->predicted_saving_ns, 10 * MS, 10);
+    assert_int_equal(made.report->tracer_ns, 40 * MS);
+    discard(made);
+}
+
+static struct made compile(const char *cache, enum jit_operation operation, int64_t duration_ns)
+{
+    struct builder *b = program_start(NULL);
+    writer_fact(b->writer, b->process_id, -1, "jit_cache", cache);
+    writer_fact(b->writer, b->process_id, -1, "jit_cache_path", "/cache");
+    builder_at(b, "app.cu", 5);
+    struct compilation_row row = {.start_ns = b->thread->now_ns,
+                                  .duration_ns = duration_ns,
+                                  .process_id = b->process_id,
+                                  .operation = operation,
+                                  .module_name_id = writer_name(b->writer, "/opt/app"),
+                                  .targets_id = writer_name(b->writer, "sm_75 compute_75")};
+    row.call_id = builder_call(b, "cudaLaunchKernel", CLASS_LAUNCH, CAUSE_JIT, duration_ns);
+    writer_put(b->writer, TABLE_COMPILATION, &row);
+    builder_put_op(b, (struct shape_row){.name_id = writer_name(b->writer, "k")}, row.call_id,
+                   b->thread->now_ns, MS, 0);
+    builder_sync(b, US);
+    return analyse(builder_finish(b), NULL);
+}
+
+TEST(jit_names_the_cache_and_keeps_the_present_targets)
+{
+    struct made made = compile("read-only", JIT_COMPILE, 2000 * MS);
+    const struct finding *jit = find(made, "jit-compile");
+    assert_int_equal(made.report->verdict, VERDICT_STARTUP_BOUND);
+    assert_non_null(jit);
+    assert_int_equal(jit->rank, 1);
+    assert_int_equal(jit->phase, PHASE_STARTUP);
+    assert_near(jit->predicted_saving_ns, 2000 * MS, 1);
+    assert_says(jit->evidence, "(/cache) cannot be written");
+    assert_says(jit->fix, "-gencode arch=compute_75,code=sm_75 "
+                          "-gencode arch=compute_75,code=compute_75 "
+                          "-gencode arch=compute_90,code=sm_90");
+    assert_says(jit->fix, "CUDA_CACHE_PATH");
+    discard(made);
+}
+
+TEST(a_cache_hit_is_shown_however_small)
+{
+    struct made made = compile("writable", JIT_CACHE_LOAD, 10 * US);
+    assert_non_null(find(made, "jit-compile"));
+    assert_says(find(made, "jit-compile")->evidence, "The cache served it");
+    discard(made);
+}
+
+static struct made start_in_malloc(const char *persistence, int64_t driver_ns)
+{
+    struct builder *b = builder_open(NULL);
+    writer_fact(b->writer, 0, 0, "persistence_mode", persistence);
+    builder_at(b, "bench.cu", 8);
+    int64_t id =
+        builder_call(b, "cudaMallocManaged", CLASS_ALLOC_MANAGED, CAUSE_INIT, driver_ns + 130 * MS);
+    builder_span(b, SPAN_DRIVER_START, id, 0, driver_ns);
+    builder_span(b, SPAN_CONTEXT_CREATE, id, driver_ns, 130 * MS);
+    builder_launch(b, "k", 3 * US, MS);
+    builder_sync(b, US);
+    return analyse(builder_finish(b), NULL);
+}
+
+TEST(start_up_in_an_ordinary_call_is_shown_and_saves_nothing)
+{
+    struct made made = start_in_malloc("on", 100 * MS);
+    const struct finding *init = find(made, "context-init");
+    assert_non_null(init);
+    assert_int_equal(line_of(made, init), 8);
+    assert_int_equal(init->predicted_saving_ns, 0);
+    assert_says(init->evidence, "cudaMallocManaged spent 230 ms");
+    assert_null(strstr(init->fix, "nvidia-smi"));
+    discard(made);
+    made = start_in_malloc("off", 2000 * MS);
+    assert_says(find(made, "context-init")->fix, "nvidia-smi -pm 1");
+    discard(made);
+}
+
+TEST(frames_are_found_and_held_to_a_deadline)
+{
+    struct made made = run("pause", false, &(struct report_options){.deadline_ns = 4 * MS});
+    const struct frames *frames = &made.report->frames;
+    assert_string_equal(frames->marker, "decode");
+    assert_int_equal(frames->count + frames->warmup_count, PROGRAM_STEPS);
+    assert_near(frames->p50_ns, 517 * US, 1);
+    assert_near(frames->p99_ns, 20517 * US, 1);
+    assert_int_equal(frames->missed, 6);
+    assert_int_equal(frames->slow_count, 6);
+    assert_int_equal(frames->slow.part, PART_HOST);
+    assert_false(frames->drifts);
+    assert_non_null(find(made, "frame-jitter"));
+    discard(made);
+}
+
+TEST(drift_names_its_part)
+{
+    struct made made = run("drift", false, NULL);
+    assert_true(made.report->frames.drifts);
+    assert_int_equal(made.report->frames.drift.part, PART_HOST);
+    assert_non_null(find(made, "frame-drift"));
+    assert_near(find(made, "frame-drift")->cost_ns, 72 * MS, 5);
+    discard(made);
+}
+
+TEST(sleep_between_frames_is_not_part_of_them)
+{
+    struct made made = run("serve", false, NULL);
+    assert_true(made.report->frames.paced);
+    assert_near(made.report->frames.p99_ns, 516 * US, 1);
+    discard(made);
+}
+
+TEST(a_range_can_be_the_frame)
+{
+    struct builder *b = program_start(NULL);
+    for (int i = 0; i < 20; i++) {
+        struct annotation_row range = {.start_ns = b->thread->now_ns,
+                                       .thread_id = b->thread->id,
+                                       .name_id = writer_name(b->writer, "step"),
+                                       .finished = true};
+        for (int j = 0; j < 5; j++)
+            program_named("busy")->step(b, j, false);
+        range.duration_ns = b->thread->now_ns - range.start_ns;
+        writer_put(b->writer, TABLE_ANNOTATION, &range);
+        builder_compute(b, 50 * US);
+    }
+    struct made made = analyse(builder_finish(b), &(struct report_options){.frame_range = "step"});
+    assert_int_equal(made.report->frames.count, 20);
+    assert_int_equal(made.report->frames.p50_ns, 5 * (3007 * US));
+    struct error error;
+    assert_null(report_make(made.trace, &(struct report_options){.frame_range = "stp"}, &error));
+    assert_says(error.message, "no NVTX range called 'stp'");
+    discard(made);
+}
+
+TEST(a_window_is_judged_by_itself)
+{
+    struct trace *trace = program_run(program_named("load-late"), false, PROGRAM_STEPS, NULL);
+    trace->filter.from_ns = 50 * MS;
+    trace->filter.to_ns = 100 * MS;
+    struct made made = analyse(trace, NULL);
+    assert_int_equal(made.report->wall_ns, 50 * MS);
+    assert_int_equal(made.report->verdict, VERDICT_GPU_BOUND);
+    assert_int_equal(made.report->findings.count, 0);
+    discard(made);
+}
+
+TEST(an_empty_trace_has_a_report)
+{
+    struct made made = analyse(builder_finish(builder_open(NULL)), NULL);
+    assert_int_equal(made.report->findings.count, 0);
+    assert_string_equal(made.report->headline, "No CUDA call was recorded.");
+    discard(made);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_fault_is_ranked_first_at_its_line_and_goes_with_its_fix),
+        cmocka_unit_test(a_victim_stands_under_its_culprit_and_saves_nothing_more),
+        cmocka_unit_test(the_tracer_s_time_is_no_saving),
+        cmocka_unit_test(jit_names_the_cache_and_keeps_the_present_targets),
+        cmocka_unit_test(a_cache_hit_is_shown_however_small),
+        cmocka_unit_test(start_up_in_an_ordinary_call_is_shown_and_saves_nothing),
+        cmocka_unit_test(frames_are_found_and_held_to_a_deadline),
+        cmocka_unit_test(drift_names_its_part),
+        cmocka_unit_test(sleep_between_frames_is_not_part_of_them),
+        cmocka_unit_test(a_range_can_be_the_frame),
+        cmocka_unit_test(a_window_is_judged_by_itself),
+        cmocka_unit_test(an_empty_trace_has_a_report),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
