@@ -56,6 +56,8 @@ enum call_flag {
     CALL_CAPTURING = 1 << 3,
     /* The next call of its thread may turn out to be the same call: see tracer/prelude.h. */
     CALL_PROVISIONAL = 1 << 4,
+    /* An imported allocation or free of real memory, whose address and size were not recorded. */
+    CALL_BLOCK_UNKNOWN = 1 << 7,
 };
 
 /* In order of precedence within a call, up to CAUSE_UNKNOWN. The rest are for GPU gaps alone. */
@@ -205,6 +207,27 @@ static inline bool class_is_alloc(int64_t class)
 static inline bool class_is_free(int64_t class)
 {
     return class >= CLASS_FREE_DEVICE && class <= CLASS_FREE_ASYNC;
+}
+
+/* The calls that have been seen to take the driver's lock for writing. */
+static inline bool class_holds_lock(int64_t class)
+{
+    switch (class) {
+    case CLASS_ALLOC_DEVICE:
+    case CLASS_ALLOC_PINNED:
+    case CLASS_ALLOC_MANAGED:
+    case CLASS_FREE_DEVICE:
+    case CLASS_FREE_PINNED:
+    case CLASS_HOST_REGISTER:
+    case CLASS_HOST_UNREGISTER:
+    case CLASS_LOAD:
+    case CLASS_UNLOAD:
+    case CLASS_CREATE:
+    case CLASS_DESTROY:
+        return true;
+    default:
+        return false;
+    }
 }
 
 #endif

@@ -6,8 +6,8 @@
 #include "base/map.h"
 #include "base/vec.h"
 #include "collect/symbol_names.h"
-#include "collect/symbol_origin.h"
 #include "collect/symbols.h"
+#include "derive/symbol_origin.h"
 #include "spool/stack_record.h"
 
 struct module;

@@ -48,7 +48,7 @@ static bool waits_for_whole_device(const struct live_call *call)
 {
     bool frees = call->class == CLASS_FREE_DEVICE || call->class == CLASS_FREE_PINNED ||
                  call->class == CLASS_HOST_UNREGISTER;
-    return (frees && call->row.handle) || call->class == CLASS_UNLOAD ||
+    return (frees && call_has_block(&call->row)) || call->class == CLASS_UNLOAD ||
            call->class == CLASS_CONTEXT_DESTROY;
 }
 

@@ -70,6 +70,7 @@ struct wait {
     enum lock_mode mode;
     bool finished; /* or this is the last that will be heard of it */
     bool acquired;
+    bool owner_is_inferred;
 };
 
 /* The releases inside a wait must come before it. */

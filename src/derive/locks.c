@@ -132,7 +132,8 @@ int64_t ingest_wait(struct ingest *ingest, const struct wait *wait)
                            .thread_id = wait->thread_id,
                            .call_id = call ? call->row.id : 0,
                            .lock_id = lock_id_of(ingest, process_id, wait->lock),
-                           .mode = wait->mode};
+                           .mode = wait->mode,
+                           .inferred = wait->owner_is_inferred};
     sort_releases(process);
 
     /* Each holder has the time up to its release, and the last one the handing over as well. */
@@ -160,27 +161,6 @@ int64_t ingest_wait(struct ingest *ingest, const struct wait *wait)
     return row.wait_id;
 }
 
-/* The calls that have been seen to take the driver's lock for writing. */
-static bool holds_lock(const struct live_call *call)
-{
-    switch (call->class) {
-    case CLASS_ALLOC_DEVICE:
-    case CLASS_ALLOC_PINNED:
-    case CLASS_ALLOC_MANAGED:
-    case CLASS_FREE_DEVICE:
-    case CLASS_FREE_PINNED:
-    case CLASS_HOST_REGISTER:
-    case CLASS_HOST_UNREGISTER:
-    case CLASS_LOAD:
-    case CLASS_UNLOAD:
-    case CLASS_CREATE:
-    case CLASS_DESTROY:
-        return true;
-    default:
-        return false;
-    }
-}
-
 /* Of the other threads' calls that could have held the lock after `after_ns` and let go of it
  * inside `call`, the first to end. */
 static const struct live_call *next_holder(struct ingest *ingest, const struct live_call *call,
@@ -196,9 +176,9 @@ static const struct live_call *next_holder(struct ingest *ingest, const struct l
             const struct live_call *other = &thread->calls.items[i];
             /* Of two writers, the one that came first has the lock. */
             if (END_NS(&other->row) > END_NS(&call->row) + HOLDER_RETURNS_NS ||
-                (holds_lock(call) && other->row.start_ns >= call->row.start_ns))
+                (class_holds_lock(call->class) && other->row.start_ns >= call->row.start_ns))
                 break;
-            if (!holds_lock(other))
+            if (!class_holds_lock(other->class))
                 continue;
             if (!first || END_NS(&other->row) < END_NS(&first->row))
                 first = other;

@@ -71,7 +71,9 @@ static struct budget_row examine(struct ingest *ingest, struct live_call *call)
         VEC_EACH (part, parts)
             if (part->cause == CAUSE_GPU_WAIT && !class_is_free(call->class))
                 earliest_ns = max_i64(earliest_ns, part->end_ns);
-        locks_infer(ingest, call, earliest_ns);
+        int64_t process_id = ingest->threads.items[call->row.thread_id].process_id;
+        if (!window_process(ingest, process_id)->has_lock_waits)
+            locks_infer(ingest, call, earliest_ns);
         facts.rest_is_unknown = true;
     }
     if (call->evidence) {

@@ -134,6 +134,12 @@ struct call_row {
     int64_t ioctl_ns;                       /* outside start-up and module loads */
 };
 
+/* For an allocation or a free: false if its pointer is null. */
+static inline bool call_has_block(const struct call_row *call)
+{
+    return call->handle || (call->flags & CALL_BLOCK_UNKNOWN);
+}
+
 struct op_row {
     int64_t id, start_ns, duration_ns, queue_id, shape_id, call_id, bytes;
 };

@@ -22,7 +22,7 @@ CREATE VIEW losses AS SELECT NULLIF(process_id, 0) AS process_id, what, count FR
 
 CREATE VIEW sites AS
 SELECT s.id, fn.text AS function, f.text AS file, NULLIF(s.line, 0) AS line, p.text AS module,
-       CASE WHEN NOT s.python THEN s.address END AS address, b.text AS build_id,
+       CASE WHEN NOT s.python THEN NULLIF(s.address, 0) END AS address, b.text AS build_id,
        CASE WHEN s.python THEN 'python' ELSE 'native' END AS language, s.own
 FROM site s LEFT JOIN name fn ON fn.id = s.function_id LEFT JOIN name f ON f.id = s.file_id
 LEFT JOIN module m ON m.id = s.module_id LEFT JOIN name p ON p.id = m.path_id

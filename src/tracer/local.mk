@@ -10,7 +10,7 @@ libcuwhy_la_SOURCES = \
 	src/cuda/cupti_api.c src/cuda/cupti_api.h \
 	src/tracer/activity.c src/tracer/activity.h \
 	src/tracer/activity_records.c src/tracer/activity_records.h \
-	src/tracer/api_rows.def src/tracer/api_table.c src/tracer/api_table.h \
+	src/tracer/api_table.c src/tracer/api_table.h \
 	src/tracer/call_stacks.c src/tracer/call_stacks.h \
 	src/tracer/calls.c src/tracer/calls.h \
 	src/tracer/capture.c src/tracer/capture.h \

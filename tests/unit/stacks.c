@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "base/util.h"
 #include "collect/symbol_names.h"
-#include "collect/symbol_origin.h"
 #include "collect/symbols.h"
+#include "derive/symbol_origin.h"
 #include "tracer/stack.h"
 #include "unit/test.h"
 

@@ -1,6 +1,6 @@
 /* Tells whose code a frame is, from its module, its source file and its name. */
-#ifndef CUWHY_COLLECT_SYMBOL_ORIGIN_H
-#define CUWHY_COLLECT_SYMBOL_ORIGIN_H
+#ifndef CUWHY_DERIVE_SYMBOL_ORIGIN_H
+#define CUWHY_DERIVE_SYMBOL_ORIGIN_H
 
 #include <stdbool.h>
 

@@ -1,4 +1,4 @@
-#include "collect/symbol_origin.h"
+#include "derive/symbol_origin.h"
 
 #include <fnmatch.h>
 #include <unistd.h>
