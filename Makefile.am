@@ -45,6 +45,7 @@ include src/derive/local.mk
 include src/spool/local.mk
 include src/cuda/local.mk
 include src/tracer/local.mk
+include src/render/views.mk
 include src/cli/local.mk
 include tests/local.mk
 include tests/pool/local.mk
@@ -54,6 +55,7 @@ include tests/findings/local.mk
 include src/collect/tegra.mk
 EXTRA_DIST += debian/changelog debian/control debian/rules debian/source/format
 include tests/stacks/local.mk
+include tests/perfetto/local.mk
 include samples/local.mk
 include tests/gpu/local.mk
 include bench/local.mk

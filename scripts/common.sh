@@ -48,6 +48,11 @@ use_dependencies() {
         found=$(find "$deps/perfetto" -name engine_bundle.js -printf '%h\n' -quit)
         export PERFETTO_UI=$found
     fi
+    [ ! -d "$deps/browser" ] || export NODE_PATH=${NODE_PATH:+$NODE_PATH:}$deps/browser/node_modules
+    if [ -z "${CUWHY_TEST_BROWSER:-}" ]; then
+        found=$(type -P chromium chromium-browser google-chrome | head -n 1) || true
+        export CUWHY_TEST_BROWSER=$found
+    fi
     if [ -z "${CUWHY_TEST_PYTHONS:-}" ]; then
         found=$(compgen -G "$deps/python-*/bin/python3" | paste -sd:) || true
         export CUWHY_TEST_PYTHONS=$found

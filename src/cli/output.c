@@ -1,0 +1,71 @@
+#include "cli/output.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+static bool is_database(const char *path)
+{
+    static const char magic[] = "SQLite format 3";
+    char start[sizeof magic];
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return false;
+    bool found = fread(start, sizeof start, 1, file) == 1 && !memcmp(start, magic, sizeof magic);
+    fclose(file);
+    return found;
+}
+
+static void forget_draft(struct output *output)
+{
+    free(output->draft);
+    free(output->target);
+    output->draft = output->target = NULL;
+}
+
+/* Beside the file that a link leads to, and with the mode of the file that it will replace. */
+static void open_draft(struct output *output, const struct stat *earlier)
+{
+    output->target = earlier ? realpath(output->name, NULL) : xstrdup(output->name);
+    if (output->target) {
+        output->draft = xprintf("%s.%d.part", output->target, getpid());
+        output->file = fopen(output->draft, "wxe");
+    }
+    if (!output->file)
+        forget_draft(output);
+    else if (earlier)
+        fchmod(fileno(output->file), earlier->st_mode & 0777);
+}
+
+bool output_open(struct output *output, const char *path, struct error *error)
+{
+    *output = (struct output){.name = path};
+    if (strcmp(path, "-") == 0) {
+        output->file = stdout;
+        return true;
+    }
+    struct stat earlier;
+    bool exists = stat(path, &earlier) == 0, regular = exists && S_ISREG(earlier.st_mode);
+    if (regular && is_database(path))
+        return FAIL(error, "%s is a trace or another database: choose another output", path);
+    if (!exists || (regular && access(path, W_OK) == 0))
+        open_draft(output, exists ? &earlier : NULL);
+    if (!output->file)
+        output->file = fopen(path, "we");
+    return output->file || FAIL(error, "cannot write %s: %m", path);
+}
+
+bool output_close(struct output *output, bool complete, struct error *error)
+{
+    if (output->file == stdout)
+        return complete;
+    bool closed = fclose(output->file) == 0;
+    if (complete && (!closed || (output->draft && rename(output->draft, output->target) != 0)))
+        complete = FAIL(error, "cannot write %s: %m", output->name);
+    if (!complete && output->draft)
+        unlink(output->draft);
+    forget_draft(output);
+    return complete;
+}

@@ -1,0 +1,21 @@
+/* A file that a command writes. It appears whole or not at all: Perfetto would open one that was
+ * cut short and say nothing, and a failure must not cost the file that was there before. */
+#ifndef CUWHY_CLI_OUTPUT_H
+#define CUWHY_CLI_OUTPUT_H
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+struct output {
+    FILE *file;
+    const char *name;     /* as the user gave it */
+    char *draft, *target; /* NULL where `file` is the output itself, as a pipe or a device is */
+};
+
+/* "-" is standard output. Never replaces a trace, or any other SQLite database. */
+bool output_open(struct output *output, const char *path, struct error *error);
+/* Keeps the file if it is `complete` and can be written out, and returns whether it did. */
+bool output_close(struct output *output, bool complete, struct error *error);
+
+#endif

@@ -1,0 +1,76 @@
+// Headless Chromium, with the real Perfetto UI served beside it. The browser can reach only the
+// addresses that it is given.
+import { once } from "node:events";
+import fs from "node:fs";
+import http from "node:http";
+import { createRequire } from "node:module";
+import path from "node:path";
+
+// Unlike `import`, this looks in NODE_PATH.
+const { chromium } = createRequire(import.meta.url)("playwright-core");
+
+// Generous, for a loaded machine. Nothing waits this long unless it fails.
+const PATIENCE_MS = 180000;
+const MEDIA_TYPES = {
+    ".html": "text/html",
+    ".js": "text/javascript",
+    ".css": "text/css",
+    ".wasm": "application/wasm",
+};
+
+async function servePerfetto() {
+    const root = path.dirname(process.env.PERFETTO_UI);
+    const server = http.createServer((request, response) => {
+        const { pathname } = new URL(request.url, "http://127.0.0.1");
+        const file = path.join(root, pathname === "/" ? "index.html" : pathname);
+        const type = MEDIA_TYPES[path.extname(file)] ?? "application/octet-stream";
+        fs.readFile(file, (error, content) =>
+            response.writeHead(error ? 404 : 200, { "content-type": type }).end(content),
+        );
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    return server;
+}
+
+export async function startBrowser() {
+    const server = await servePerfetto();
+    const perfettoUrl = `http://127.0.0.1:${server.address().port}/`;
+    const browser = await chromium.launch({
+        executablePath: process.env.CUWHY_TEST_BROWSER,
+        args: ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
+        timeout: PATIENCE_MS,
+    });
+
+    // Gives the page, with lists of what it has asked for and of its errors.
+    async function visit(address, options = {}) {
+        const viewport = { width: 1280, height: 800 };
+        const context = await browser.newContext({ viewport, serviceWorkers: "block", ...options });
+        context.setDefaultTimeout(PATIENCE_MS);
+        const isOurs = (url) => url.href.startsWith(address) || url.href.startsWith(perfettoUrl);
+        await context.route((url) => !isOurs(url), (route) => route.abort());
+        await context.routeWebSocket(/./, (socket) => socket.close());
+        await context.addInitScript(`if (location.href.startsWith(${JSON.stringify(perfettoUrl)}))
+            localStorage.setItem("cookieAck", "true")`);
+        const page = await context.newPage();
+        const requests = [];
+        const errors = [];
+        page.on("request", (request) => requests.push(request.url()));
+        page.on("pageerror", (error) => errors.push(error.message));
+        page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
+        await page.goto(address);
+        return { page, requests, errors };
+    }
+
+    async function stop() {
+        await browser.close();
+        server.close();
+    }
+    return { perfettoUrl, visit, stop };
+}
+
+// Does `action` on the report, and gives the tab of Perfetto that it opens, once that has tracks.
+export async function followIntoPerfetto(page, action) {
+    const [tab] = await Promise.all([page.context().waitForEvent("page"), action()]);
+    await tab.locator(".track-shell").first().waitFor();
+    return tab;
+}

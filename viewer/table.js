@@ -1,0 +1,64 @@
+// A table that sorts by any column, and shows its first rows until asked for all.
+import { el } from "./dom.js";
+import { count, duration } from "./format.js";
+
+const FIRST_ROWS = 10;
+
+// A column is {title, value(row), show(row), numeric}. Without `value` it does not sort.
+export function numberColumn(title, value, format = duration) {
+    const show = (row) => (value(row) == null ? "–" : format(value(row)));
+    return { title, value, show, numeric: true };
+}
+
+export function nameColumn(title) {
+    const show = (row) => el("code.name", { title: row.full_name }, row.name);
+    return { title, value: (row) => row.name, show };
+}
+
+function compareBy(column, direction) {
+    return (first, second) => {
+        const [a, b] = [column.value(first), column.value(second)];
+        if (a == null || b == null) return (a == null) - (b == null);
+        return direction * (column.numeric ? a - b : a.localeCompare(b));
+    };
+}
+
+// `data` is {rows, total}: the page holds only the longest rows of a very long table.
+export function sortableTable(label, columns, data) {
+    const rows = [...data.rows];
+    const body = el("tbody");
+    let limit = rows.length > FIRST_ROWS + 2 ? FIRST_ROWS : rows.length;
+
+    const cell = (tag, column, ...content) => el(column.numeric ? `${tag}.number` : tag, ...content);
+    const drawRow = (row) => el("tr", columns.map((c) => cell("td", c, c.show(row))));
+    const draw = () => body.replaceChildren(...rows.slice(0, limit).map(drawRow));
+
+    const sortBy = (column, header) => {
+        const before = header.getAttribute("aria-sort");
+        const descending = before ? before === "ascending" : column.numeric;
+        for (const other of headers) other.removeAttribute("aria-sort");
+        header.setAttribute("aria-sort", descending ? "descending" : "ascending");
+        rows.sort(compareBy(column, descending ? -1 : 1));
+        draw();
+    };
+    const headers = columns.map((column) => {
+        const button = el("button", { onclick: () => sortBy(column, header) }, column.title);
+        const header = cell("th", column, { scope: "col" }, column.value ? button : column.title);
+        return header;
+    });
+
+    const toggle = (event) => {
+        limit = limit < rows.length ? rows.length : FIRST_ROWS;
+        event.target.textContent = limit < rows.length ? showAll : "Show fewer";
+        draw();
+    };
+    const showAll = `Show all ${count(rows.length)}`;
+    draw();
+    return el(
+        "div.card.table",
+        el("table", { "aria-label": label }, el("thead", el("tr", headers)), body),
+        limit < rows.length && el("button.more", { onclick: toggle }, showAll),
+        data.total > rows.length &&
+            el("p.hint", `The longest ${rows.length} of ${count(data.total)}. cuwhy summary has all.`),
+    );
+}
