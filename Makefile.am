@@ -51,6 +51,7 @@ include tests/local.mk
 include tests/pool/local.mk
 include tests/double/local.mk
 include tests/summary/local.mk
+include src/import/local.mk
 include tests/findings/local.mk
 include src/collect/tegra.mk
 EXTRA_DIST += debian/changelog debian/control debian/rules debian/source/format

@@ -131,7 +131,7 @@ int64_t ingest_wait(struct ingest *ingest, const struct wait *wait)
                            .start_ns = wait->start_ns,
                            .thread_id = wait->thread_id,
                            .call_id = call ? call->row.id : 0,
-                           .lock_id = lock_id_of(ingest, process_id, wait->lock),
+                           .lock_id = wait->lock ? lock_id_of(ingest, process_id, wait->lock) : 0,
                            .mode = wait->mode,
                            .inferred = wait->owner_is_inferred};
     sort_releases(process);

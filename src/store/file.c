@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/util.h"
+#include "store/foreign.h"
 #include "store/rows.h"
 #include "store/staging.h"
 
@@ -54,8 +55,11 @@ static bool check_header(const char *path, int fd, struct trace_file *file, stru
         return FAIL(error, "cannot read %s: %m", path);
     if (length == 0)
         return FAIL(error, "%s is not a cuwhy trace: it is empty", path);
-    if (memcmp(header, sqlite_magic, sizeof sqlite_magic) != 0)
-        return FAIL(error, "%s is not a cuwhy trace: make one with 'cuwhy record'", path);
+    if (memcmp(header, sqlite_magic, sizeof sqlite_magic) != 0) {
+        const char *kind = foreign_kind(path, header);
+        return FAIL(error, "%s is not a cuwhy trace: %s%s", path, kind ? "it is " : "",
+                    kind ? kind : "make one with 'cuwhy record'");
+    }
     if (length < HEADER_SIZE)
         return FAIL(error, "%s is cut short, inside its header: copy it again", path);
     if (big_endian(header + HEADER_APPLICATION_ID, 4) != TRACE_APPLICATION_ID)

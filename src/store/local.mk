@@ -3,6 +3,7 @@ libcore_la_SOURCES += \
 	src/store/batch.c src/store/batch.h \
 	src/store/cursor.c src/store/cursor.h \
 	src/store/file.c src/store/file.h \
+	src/store/foreign.c src/store/foreign.h \
 	src/store/query.c src/store/query.h \
 	src/store/rows.c src/store/rows.h \
 	src/store/soundness.c \

@@ -1,0 +1,179 @@
+#!/usr/bin/env bash
+# cuwhy import, on exports that are made from export.sql.
+# shellcheck source=tests/lib.sh
+. "$CUWHY_TEST_SOURCE/tests/lib.sh"
+
+# make_export [SQL]: the export, after that change.
+make_export() {
+    { echo 'BEGIN;' && cat "$source_root/tests/import/export.sql" && echo "${1:-}; COMMIT;"; } |
+        sqlite3 -bail nsys.sqlite
+}
+
+import() {
+    make_export "$@"
+    expect_status 0 cuwhy import nsys.sqlite -o trace.sqlite
+}
+
+expect_rows() {
+    expect_equal "$(sqlite3 -readonly trace.sqlite "$1" 2>&1 | paste -sd ' ')" "$2" "$1"
+}
+
+expect_budgets_add_up() {
+    expect_rows "SELECT count(*) FROM calls c LEFT JOIN (SELECT call_id, sum(duration_ns) AS total
+        FROM call_budget GROUP BY 1) ON call_id = id WHERE COALESCE(total, 0) <> duration_ns" 0
+}
+
+# What an export of 2020, made with no options, has of this one.
+old_and_bare="
+    DROP TABLE OSRT_API; DROP TABLE CUDA_GPU_MEMORY_USAGE_EVENTS; DROP TABLE CUDA_CALLCHAINS;
+    DROP TABLE MPI_RANKS; DROP TABLE PROCESSES; DROP TABLE TARGET_INFO_CUDA_DEVICE;
+    DROP TABLE TARGET_INFO_SYSTEM_ENV; DROP TABLE TARGET_INFO_SESSION_START_TIME;
+    ALTER TABLE CUPTI_ACTIVITY_KIND_KERNEL DROP graphNodeId;
+    ALTER TABLE CUPTI_ACTIVITY_KIND_MEMCPY DROP virtualAddress;
+    ALTER TABLE NVTX_EVENTS DROP textId;
+    ALTER TABLE META_DATA_EXPORT RENAME TO EXPORT_META_DATA;
+    UPDATE EXPORT_META_DATA SET value = '2020.4.3.7';
+    ALTER TABLE TARGET_INFO_GPU RENAME id TO deviceId;
+    ALTER TABLE TARGET_INFO_GPU RENAME TO TARGET_INFO_CUDA_GPU"
+
+test_calls_appear_once_with_their_work() {
+    import
+    expect_match err '122 calls and 61 GPU operations from Nsight Systems 2025.3.1.0'
+    expect_rows "SELECT name, count(*), sum(bytes) FROM calls GROUP BY 1" \
+        'cudaFree|21| cudaLaunchKernel|41| cudaMalloc|20|81920000 cudaMemcpyAsync|20|81920000 cudaStreamSynchronize|20|'
+    expect_rows "SELECT c.tid, c.name, o.name, o.stream, grid_y, source, count(*)
+        FROM gpu_ops o JOIN calls c ON c.id = call_id GROUP BY 1, 2, 3" \
+        '100|cudaLaunchKernel|denoise(float *)|13|2||21 100|cudaMemcpyAsync|[CUDA memcpy HtoD]|13||pinned|20 101|cudaLaunchKernel|step(long)|14|2||20'
+    expect_rows "SELECT kind, bytes, faults FROM uvm ORDER BY 1" 'gpu-fault||7 host-to-device|65536|'
+    expect_rows "SELECT name, domain, kind, finished, count(*), max(start_ns + duration_ns)
+        FROM ranges GROUP BY 1" \
+        'frame||pushed|1|20|219900000 never ended||started|0|1|219900000 registered|pipeline|mark|1|1|3000000'
+}
+
+test_machine_and_processes() {
+    import
+    expect_rows "SELECT host, pid, rank, command FROM processes" 'node7|100|3|./app'
+    expect_rows "SELECT tid, name FROM threads" '100| 101|camera'
+    expect_rows "SELECT value FROM facts WHERE device = 0 ORDER BY key" '9.0 Used GPU'
+    expect_rows "SELECT value FROM meta WHERE key IN ('source', 'state', 'wall_clock_ns')
+        ORDER BY key" 'nsys complete 1700000000000000000'
+    expect_no_match trace.sqlite 'hunter2|bystander'
+}
+
+test_budgets() {
+    import
+    expect_budgets_add_up
+    expect_rows "SELECT cause, sum(duration_ns) / 1000 FROM call_budget WHERE cause <> 'unknown'
+        GROUP BY 1" \
+        'gpu-wait|8600 init|130000 jit|40000 kernel-driver|3600 lock|9920 module-load|8000 tracer|3 wakeup|200'
+    expect_rows "SELECT tid, holder_tid, holder_name, evidence, count(*), sum(duration_ns)
+        FROM lock_waits GROUP BY 1, 2, 3, 4" '101|100|cudaFree|inferred|20|9920000'
+}
+
+test_a_site_is_the_users_function() {
+    import
+    expect_rows "SELECT name, function, line, address, count(DISTINCT stack_id), count(*)
+        FROM calls JOIN sites s ON s.id = site_id" 'cudaMalloc|cam::grab<int>|||1|20'
+    expect_match err 'source lines'
+    expect_no_match err 'sizes of allocations|osrt'
+}
+
+test_an_old_export_without_options() {
+    import "$old_and_bare"
+    expect_match err 'Nsight Systems 2020.4.3.7'
+    expect_match err 'cuda,osrt'
+    expect_match err 'cuda-memory-usage'
+    expect_match err 'cudabacktrace'
+    expect_budgets_add_up
+    expect_rows "SELECT holder_name, evidence, count(*) FROM lock_waits GROUP BY 1, 2" \
+        'cudaFree|inferred|20'
+    expect_rows "SELECT count(*) FROM calls WHERE name = 'cudaFree' AND handle IS NULL
+        AND id IN (SELECT call_id FROM call_budget WHERE cause = 'gpu-wait')" 20
+    expect_rows "SELECT count FROM losses WHERE what LIKE 'allocations%'" 40
+    expect_rows "SELECT count(*) FROM call_budget WHERE cause = 'self'" 0
+    expect_rows "SELECT value FROM facts WHERE key = 'name'" 'Hidden GPU'
+}
+
+test_a_long_export_keeps_every_link() {
+    local table sql="CREATE TEMP TABLE lap AS WITH RECURSIVE n(i) AS
+        (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 399) SELECT i FROM n; $old_and_bare;"
+    for table in 'RUNTIME globalTid,nameId' 'KERNEL streamId,demangledName'; do
+        sql+="INSERT INTO CUPTI_ACTIVITY_KIND_${table% *}(start, end, correlationId, ${table#* })
+            SELECT start + i * 20000000, end + i * 20000000, correlationId + i * 1000, ${table#* }
+            FROM CUPTI_ACTIVITY_KIND_${table% *}, lap WHERE start >= 200000000;"
+    done
+    import "$sql"
+    expect_rows "SELECT count(*) FROM launches WHERE queue_ns < 100000" 16001
+    expect_rows "SELECT count(*) FROM lock_waits WHERE holder_name = 'cudaFree'" 8000
+    expect_rows "SELECT count(*) FROM call_budget WHERE cause = 'gpu-wait'" 16000
+    expect_budgets_add_up
+}
+
+test_odd_rows_are_counted() {
+    import "UPDATE CUPTI_ACTIVITY_KIND_RUNTIME SET start = -5000 WHERE correlationId = 1;
+        UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET end = 0 WHERE correlationId = 102;
+        UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET start = 'soon' WHERE correlationId = 112;
+        UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET end = 9e18 WHERE correlationId = 122;
+        UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET deviceId = -7 WHERE correlationId = 132;
+        UPDATE CUPTI_ACTIVITY_KIND_KERNEL SET correlationId = 99999 WHERE correlationId = 142;
+        UPDATE CUPTI_ACTIVITY_KIND_RUNTIME SET end = 0 WHERE correlationId = 152;
+        UPDATE CUPTI_ACTIVITY_KIND_MEMCPY SET bytes = -1, copyKind = 77, srcKind = -3;
+        INSERT INTO DIAGNOSTIC_EVENT VALUES ('Not all CUDA events might have been collected.')"
+    expect_rows "SELECT min(start_ns), max(start_ns) FROM calls" '0|219815000'
+    expect_rows "SELECT count FROM losses WHERE what LIKE '%impossible%' OR what LIKE '%no device'
+        OR what LIKE 'warnings%' ORDER BY what" '1 4 1'
+    expect_rows "SELECT count(*) FROM gpu_ops WHERE kind = 'kernel' AND call_id IS NULL" 2
+    expect_status 0 cuwhy summary trace.sqlite
+}
+
+# expect_refusal FILE PATTERN
+expect_refusal() {
+    expect_status 1 cuwhy import "$1" -o refused.sqlite
+    expect_match err "$2"
+    [ ! -e refused.sqlite ] || fail "$1 left an output"
+}
+
+test_other_files_are_named() {
+    printf 'NVIDIA Tegra Profiler Report 36398880.\n' >run.nsys-rep
+    expect_refusal run.nsys-rep "an Nsight Systems report.*nsys export"
+    expect_status 1 cuwhy summary run.nsys-rep
+    expect_match err "an Nsight Systems report"
+    echo '{"traceEvents": []}' >torch.json
+    expect_refusal torch.json 'it is JSON'
+    gzip torch.json
+    expect_refusal torch.json.gz gzip
+    sqlite3 old.nvvp 'CREATE TABLE StringTable(_id_, value)'
+    expect_refusal old.nvvp nvprof
+    sqlite3 view.sqlite 'CREATE VIEW StringIds AS SELECT 1'
+    expect_refusal view.sqlite 'some other SQLite database'
+    touch empty
+    expect_refusal empty 'it is empty'
+    expect_refusal . 'not a regular file'
+    expect_refusal absent 'No such file'
+    import
+    expect_refusal trace.sqlite 'a cuwhy trace already'
+    head -c 20000 nsys.sqlite >cut.sqlite
+    expect_refusal cut.sqlite 'malformed; export it again'
+    sqlite3 nsys.sqlite 'ALTER TABLE CUPTI_ACTIVITY_KIND_KERNEL DROP globalPid'
+    expect_refusal nsys.sqlite 'KERNEL has no column globalPid'
+    sqlite3 nsys.sqlite 'DROP TABLE CUPTI_ACTIVITY_KIND_KERNEL; DROP TABLE
+        CUPTI_ACTIVITY_KIND_MEMCPY; DELETE FROM CUPTI_ACTIVITY_KIND_RUNTIME'
+    expect_refusal nsys.sqlite 'no CUDA calls'
+}
+
+test_nothing_is_overwritten_by_mistake() {
+    import
+    cksum nsys.sqlite trace.sqlite >before
+    expect_status 1 cuwhy import nsys.sqlite -o trace.sqlite
+    expect_match err 'exists.*--force'
+    ln -s nsys.sqlite link
+    expect_status 1 cuwhy import link -o ./nsys.sqlite --force
+    expect_match err 'the export itself'
+    expect_status 1 cuwhy import before -o trace.sqlite --force
+    cksum nsys.sqlite trace.sqlite | cmp - before
+    expect_status 0 cuwhy import nsys.sqlite -o trace.sqlite --force
+    expect_status 2 cuwhy import nsys.sqlite
+    expect_status 2 cuwhy import -o other.sqlite
+}
+
+run_tests
