@@ -115,7 +115,8 @@ static void conclude(struct findings *findings, size_t index)
                               .phase = findings->phase,
                               .count = tally->total.place.count,
                               .cost_ns = tally->total.place.cost_ns,
-                              .saving_is_bound = rule->saving_is_bound,
+                              .saving_is_bound =
+                                  rule->saving_is_bound || !findings->study->report->sees_gpu,
                               .worst = tally->total.worst};
     struct draft draft = {
         .study = findings->study, .phase = findings->phase, .tally = tally, .finding = &finding};
@@ -159,7 +160,8 @@ bool findings_propose(struct findings *findings)
 {
     for (size_t i = 0; i < RULES; i++) {
         tally_finish(&findings->tallies[i], rules[i]->least_count);
-        if (findings->tallies[i].rows.count)
+        if (findings->tallies[i].rows.count &&
+            (findings->study->report->sees_gpu || !rules[i]->needs_gpu))
             conclude(findings, i);
     }
     findings->replayed = findings->count;

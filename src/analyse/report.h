@@ -141,6 +141,7 @@ struct report {
     VEC(struct loss) losses;       /* summed over the processes; the strings are the trace's */
     bool sees_gpu;                 /* false if work was submitted, and none of it was recorded */
     int64_t processes, process_id; /* how many made calls, and the busiest of them */
+    int64_t device;                /* that process's first GPU, or -1 */
     int64_t start_ns, wall_ns;
     int64_t phase_ns[PHASE_COUNT];
     int64_t gpu_busy_ns; /* in the steady phase, of the busiest GPU */

@@ -36,6 +36,7 @@ struct rule {
     const char *name;
     uint64_t classes; /* CLASSES() of the steps that `claim` sees; 0: all */
     bool steady_only;
+    bool needs_gpu;      /* it says nothing of a trace without GPU work */
     int64_t least_count; /* a place with fewer claims is ignored */
     int least_percent;   /* of its phase, that the fix must save; 0: the usual 2 */
     bool

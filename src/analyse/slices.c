@@ -65,6 +65,18 @@ static void slice_steady(struct study *study, const struct time_account *account
     take(&slicer, "program", "no work was given to it", slicer.left_ns);
 }
 
+/* With no record of the GPU's work, the busiest thread's time stands for the phase. */
+static void slice_steady_calls(struct study *study, int64_t asleep_ns)
+{
+    struct slicer slicer = {study->report, PHASE_STEADY, study->report->phase_ns[PHASE_STEADY]};
+    const struct thread_study *thread =
+        &study->threads[study->processes[study->principal].busiest_thread];
+    take(&slicer, "waits", "synchronises and blocking copies", thread->waits_ns);
+    take(&slicer, "calls", "other CUDA calls", thread->calls_ns - thread->waits_ns);
+    take(&slicer, "idle", "the program sleeps", asleep_ns);
+    take(&slicer, "program", "the program's own code", slicer.left_ns);
+}
+
 static int by_phase_and_size(const void *left, const void *right)
 {
     const struct time_slice *a = left, *b = right;
@@ -78,7 +90,10 @@ void slices_make(struct study *study, const struct time_account *account)
 {
     struct slicer exit = {study->report, PHASE_EXIT, study->report->phase_ns[PHASE_EXIT]};
     slice_startup(study, account->startup_ns);
-    slice_steady(study, account);
+    if (study->report->sees_gpu)
+        slice_steady(study, account);
+    else
+        slice_steady_calls(study, account->asleep_ns);
     take(&exit, "program", "after the last GPU work", exit.left_ns);
     VEC_SORT(&study->report->slices, by_phase_and_size);
 }

@@ -60,11 +60,13 @@ static inline int64_t step_part_ns(const struct step *step, enum cause cause)
     return step->budget.part_ns[cause];
 }
 
-/* The time that the call took to do its job, as opposed to waiting for something. */
+/* The time that the call took to do its job, as opposed to waiting for something. A synchronise
+ * has next to no job, so what was not explained in it is a wait for work that was not seen. */
 static inline int64_t step_own_ns(const struct step *step)
 {
+    int64_t unknown_ns = step_part_ns(step, CAUSE_UNKNOWN);
     return step_part_ns(step, CAUSE_SELF) + step_part_ns(step, CAUSE_KERNEL_DRIVER) +
-           step_part_ns(step, CAUSE_UNKNOWN);
+           (class_is_sync(step->class) ? min_i64(unknown_ns, 2 * NS_PER_US) : unknown_ns);
 }
 
 static inline int64_t step_run_ns(const struct step *step)

@@ -26,7 +26,8 @@ struct process_study {
 };
 
 struct thread_study {
-    int64_t calls, submits; /* in the steady phase */
+    int64_t calls, submits;     /* in the steady phase */
+    int64_t calls_ns, waits_ns; /* its time in them, and in those that wait for the GPU */
     int64_t off_cpu_ns;
 };
 
@@ -59,6 +60,7 @@ struct study {
     int64_t long_gaps_ns;        /* in which the principal made no call and its GPU was idle */
     bool mostly_graphs;          /* whole graphs have most of the GPU's time */
     struct origins *origins;
+    struct place unfinished; /* the longest call that never returned, and how many there were */
 
     struct stretches asleep, off_cpu;                 /* by thread */
     struct stretches at_rest, gpu_faults, cpu_faults; /* by process */

@@ -122,6 +122,13 @@ static bool is_work(const struct step *step)
            (step->class == CLASS_PROPERTY && step->gap_ns < NS_PER_MS);
 }
 
+static void add_unfinished(struct place *longest, const struct step *step)
+{
+    if (!longest->count++ || step->call.duration_ns > longest->cost_ns)
+        *longest = (struct place){step->site_id, step->stack_id, step->call.api_id, longest->count,
+                                  step->call.duration_ns};
+}
+
 void survey_add(struct survey *survey, const struct step *step)
 {
     struct study *study = survey->study;
@@ -129,6 +136,8 @@ void survey_add(struct survey *survey, const struct step *step)
     struct thread_study *thread = &study->threads[step->call.thread_id];
     study->report->tracer_ns += step_part_ns(step, CAUSE_TRACER);
     survey->has_launches |= class_is_launch(step->class);
+    if (step->call.flags & CALL_UNFINISHED)
+        add_unfinished(&study->unfinished, step);
     if (!sums->last_call_ns)
         sums->first_call_ns = step->call.start_ns;
     sums->last_call_ns = max_i64(sums->last_call_ns, max_i64(1, END_NS(&step->call)));
@@ -140,6 +149,9 @@ void survey_add(struct survey *survey, const struct step *step)
         return;
     }
     thread->calls++;
+    thread->calls_ns += step->call.duration_ns;
+    thread->waits_ns +=
+        class_is_sync(step->class) || step->class == CLASS_COPY ? step->call.duration_ns : 0;
     thread->submits += class_submits(step->class);
     /* Sleep counts once work follows it: after the last work it is part of the exit. */
     int64_t steady_for_ns =
@@ -262,6 +274,7 @@ void survey_finish(struct survey *survey)
     struct study *study = survey->study;
     settle_processes(survey);
     study->report->process_id = study->principal;
+    study->report->device = study->processes[study->principal].device;
     study->report->sees_gpu = survey->has_ops || !survey->has_launches;
     measure_phases(study);
     slice_time(survey);

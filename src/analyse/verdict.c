@@ -50,7 +50,8 @@ void verdict_decide(struct study *study)
         report->verdict = VERDICT_STARTUP_BOUND;
     else if (rests || !steady_ns)
         report->verdict = VERDICT_IDLE;
-    else if (percent(report->gpu_busy_ns, steady_ns) >= GPU_BOUND_PERCENT)
+    else if (percent(report->gpu_busy_ns + slices_get(report, PHASE_STEADY, "waits"), steady_ns) >=
+             GPU_BOUND_PERCENT)
         report->verdict = VERDICT_GPU_BOUND;
     else
         report->verdict = VERDICT_HOST_BOUND;
@@ -74,6 +75,12 @@ static void write_headline(const struct study *study, struct text *text)
     else if (report->verdict == VERDICT_STARTUP_BOUND)
         text_printf(text, "Start-up took %s, %s of it CUDA's own, and the work after it %s.",
                     DURATION(report->phase_ns[PHASE_STARTUP]), DURATION(cuda_startup_ns(report)),
+                    DURATION(steady_ns));
+    else if (!report->sees_gpu)
+        text_printf(text,
+                    "This is a guess from the calls alone, as no GPU work was recorded: the "
+                    "busiest thread waited in CUDA for %d%% of the %s after start-up.",
+                    percent(slices_get(report, PHASE_STEADY, "waits"), steady_ns),
                     DURATION(steady_ns));
     else if (report->verdict == VERDICT_IDLE)
         text_printf(
@@ -130,6 +137,18 @@ static void note_machine(const struct study *study, struct text *text)
     text_add(text, ".");
 }
 
+static void note_unfinished(const struct study *study, struct text *text)
+{
+    const struct place *longest = &study->unfinished;
+    if (!longest->count)
+        return;
+    add_place(text, study->trace, longest->api_id, longest->site_id);
+    text_printf(text, " had not returned after %s", DURATION(longest->cost_ns));
+    if (longest->count > 1)
+        text_printf(text, ", nor had %s more", COUNT(longest->count - 1));
+    text_add(text, ".");
+}
+
 void verdict_explain(struct study *study)
 {
     struct report *report = study->report;
@@ -139,6 +158,8 @@ void verdict_explain(struct study *study)
     if (!study->processes[study->principal].busiest_thread)
         return;
 
+    note_unfinished(study, &text);
+    add_note(report, &text);
     note_machine(study, &text);
     add_note(report, &text);
     if (report->tracer_ns)

@@ -7,3 +7,4 @@ cuwhy_SOURCES += src/cli/report.c
 cuwhy_SOURCES += src/cli/export.c src/cli/view.c src/cli/showing.c src/cli/showing.h
 cuwhy_SOURCES += src/cli/output.c src/cli/output.h
 cuwhy_SOURCES += src/cli/import.c
+cuwhy_SOURCES += src/cli/report.c src/cli/diff.c

@@ -51,9 +51,14 @@ static void put_instance(struct json *json, const struct trace *trace, const str
     json_end_object(json);
 }
 
-static void put_finding(struct json *json, const struct trace *trace, const struct finding *finding)
+void report_put_finding(struct json *json, const char *key, const struct trace *trace,
+                        const struct finding *finding)
 {
-    json_begin_object(json, NULL);
+    if (!finding) {
+        json_null(json, key);
+        return;
+    }
+    json_begin_object(json, key);
     json_int(json, "rank", finding->rank);
     json_string(json, "rule", finding->rule);
     json_string(json, "phase", phase_names[finding->phase]);
@@ -180,14 +185,8 @@ static void put_blockings(struct json *json, const struct trace *trace, const st
     json_end_array(json);
 }
 
-void report_put_json(struct json *json, const char *key, const struct trace *trace,
-                     const struct report *report)
+void report_put_losses(struct json *json, const struct report *report)
 {
-    json_begin_object(json, key);
-    json_int(json, "format_version", FORMAT_VERSION);
-    json_string(json, "verdict", verdict_names[report->verdict]);
-    json_string(json, "reason", report->headline);
-    json_bool(json, "complete", report->complete);
     json_begin_array(json, "losses");
     VEC_EACH (loss, &report->losses) {
         json_begin_object(json, NULL);
@@ -196,11 +195,22 @@ void report_put_json(struct json *json, const char *key, const struct trace *tra
         json_end_object(json);
     }
     json_end_array(json);
+}
+
+void report_put_json(struct json *json, const char *key, const struct trace *trace,
+                     const struct report *report)
+{
+    json_begin_object(json, key);
+    json_int(json, "format_version", FORMAT_VERSION);
+    json_string(json, "verdict", verdict_names[report->verdict]);
+    json_string(json, "reason", report->headline);
+    json_bool(json, "complete", report->complete);
+    report_put_losses(json, report);
     json_int(json, "wall_ns", report->wall_ns);
     put_time(json, report);
     json_begin_array(json, "findings");
     VEC_EACH (finding, &report->findings)
-        put_finding(json, trace, finding);
+        report_put_finding(json, NULL, trace, finding);
     json_end_array(json);
     put_frames(json, &report->frames);
     put_kernels(json, trace, report);

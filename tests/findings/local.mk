@@ -5,3 +5,4 @@ check_PROGRAMS += tests/findings/write_trace
 tests_findings_write_trace_LDADD = libprograms.la libcore.la
 UNIT_TESTS += tests/unit/findings
 tests_unit_findings_LDADD = libprograms.la $(LDADD)
+SCRIPT_TESTS += tests/findings/commands.sh

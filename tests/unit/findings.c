@@ -263,6 +263,26 @@ TEST(a_window_is_judged_by_itself)
     discard(made);
 }
 
+TEST(without_gpu_records_a_wait_is_no_saving)
+{
+    struct builder *b = program_start(NULL);
+    for (int i = 0; i < 100; i++) {
+        builder_call(b, "cudaLaunchKernel", CLASS_LAUNCH, CAUSE_SELF, 3 * US);
+        builder_call(b, "cudaDeviceSynchronize", CLASS_SYNC_DEVICE, CAUSE_UNKNOWN, MS);
+    }
+    builder_at(b, "app.cu", 9);
+    builder_put_call(b, "cudaDeviceSynchronize", CLASS_SYNC_DEVICE,
+                     (struct call_row){.flags = CALL_UNFINISHED},
+                     (struct budget_row){.part_ns[CAUSE_UNKNOWN] = 500 * MS});
+    struct made made = analyse(builder_finish(b), NULL);
+    assert_false(made.report->sees_gpu);
+    assert_int_equal(made.report->verdict, VERDICT_GPU_BOUND);
+    assert_says(made.report->headline, "no GPU work was recorded");
+    assert_int_equal(made.report->findings.count, 0);
+    assert_says(made.report->notes.items[0], "at app.cu:9 had not returned after 500 ms");
+    discard(made);
+}
+
 TEST(an_empty_trace_has_a_report)
 {
     struct made made = analyse(builder_finish(builder_open(NULL)), NULL);
@@ -285,6 +305,7 @@ int main(void)
         cmocka_unit_test(sleep_between_frames_is_not_part_of_them),
         cmocka_unit_test(a_range_can_be_the_frame),
         cmocka_unit_test(a_window_is_judged_by_itself),
+        cmocka_unit_test(without_gpu_records_a_wait_is_no_saving),
         cmocka_unit_test(an_empty_trace_has_a_report),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

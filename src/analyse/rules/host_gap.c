@@ -60,6 +60,7 @@ static bool conclude(struct draft *draft)
 
 const struct rule rule_host_gap = {
     .name = "host-gap",
+    .needs_gpu = true,
     .steady_only = true,
     .least_percent = 5,
     .saving_is_bound = true,

@@ -93,6 +93,7 @@ static bool conclude(struct draft *draft)
 
 const struct rule rule_implicit_sync = {
     .name = "implicit-sync",
+    .needs_gpu = true,
     .least_percent = 5,
     .claim = claim,
     .conclude = conclude,

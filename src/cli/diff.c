@@ -1,0 +1,136 @@
+/* cuwhy diff */
+#include "render/diff.h"
+
+#include <math.h>
+
+#include "base/units.h"
+#include "cli/input.h"
+#include "render/report.h"
+
+struct request {
+    struct trace_filter filter;
+    struct report_options options;
+    double limit_percent; /* or negative */
+    bool json, all;
+};
+
+static bool parse_percent(const char *text, double *percent)
+{
+    char *end;
+    *percent = strtod(text, &end);
+    return end != text && (!*end || strcmp(end, "%") == 0) && isfinite(*percent) && *percent >= 0;
+}
+
+static int parse(int argc, char **argv, struct request *request)
+{
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'},
+        {"all", no_argument, NULL, 'a'},
+        {"fail-over", required_argument, NULL, 'p'},
+        {"frame", required_argument, NULL, 'f'},
+        INPUT_OPTIONS,
+        {0},
+    };
+    int status = KEEP_PARSING;
+    for (int option;
+         status == KEEP_PARSING && (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;)
+        switch (option) {
+        case 'j':
+            request->json = true;
+            break;
+        case 'a':
+            request->all = true;
+            break;
+        case 'f':
+            request->options.frame_range = optarg;
+            break;
+        case 'p':
+            if (!parse_percent(optarg, &request->limit_percent))
+                return cli_usage(&command_diff,
+                                 "--fail-over: '%s' is not a percentage such as 5 or 2.5", optarg);
+            break;
+        default:
+            status = input_option(&command_diff, option, argv, &request->filter);
+        }
+    if (status != KEEP_PARSING)
+        return status;
+    return argc - optind == SIDES ? KEEP_PARSING : cli_usage(&command_diff, "give two traces");
+}
+
+/* A run that was cut short, or never used CUDA, would pass for a fast one. */
+static int judge(const struct diff *diff, double limit_percent)
+{
+    for (int side = 0; side < SIDES; side++) {
+        const struct report *report = diff->reports[side];
+        if (!report->complete || !report->processes) {
+            cli_say("--fail-over cannot judge %s, which %s: record it again",
+                    diff->traces[side]->path,
+                    report->complete ? "has no CUDA calls" : "is incomplete");
+            return EXIT_FAILED;
+        }
+    }
+    const struct measure *worst = diff_regression(diff, limit_percent);
+    if (!worst)
+        return EXIT_OK;
+    cli_say("the %s grew from %s to %s, which is over %g%%", worst->label,
+            format_duration(worst->time_ns[SIDE_A]).text,
+            format_duration(worst->time_ns[SIDE_B]).text, limit_percent);
+    return EXIT_REGRESSED;
+}
+
+static int compare(const struct request *request, struct trace **traces, struct report **reports)
+{
+    struct error error;
+    struct diff *diff =
+        diff_make((const struct trace *[]){traces[SIDE_A], traces[SIDE_B]},
+                  (const struct report *[]){reports[SIDE_A], reports[SIDE_B]}, &error);
+    if (!diff)
+        return cli_fail(&error);
+    if (request->json)
+        diff_print_json(diff, request->limit_percent, stdout);
+    else
+        diff_print_text(diff, request->all, stdout);
+    fflush(stdout);
+    int status = request->limit_percent < 0 ? EXIT_OK : judge(diff, request->limit_percent);
+    diff_free(diff);
+    return status;
+}
+
+static int run(int argc, char **argv)
+{
+    struct request request = {.filter = TRACE_FILTER_ALL, .limit_percent = -1};
+    int status = parse(argc, argv, &request);
+    if (status != KEEP_PARSING)
+        return status;
+    struct error error;
+    struct trace *traces[SIDES] = {0};
+    struct report *reports[SIDES] = {0};
+    bool ok = true;
+    for (int side = 0; ok && side < SIDES; side++) {
+        traces[side] = input_open(argv + optind + side, 1, &request.filter, &error);
+        ok = traces[side];
+    }
+    for (int side = 0; ok && side < SIDES; side++) {
+        reports[side] = report_make_with_progress(traces[side], &request.options, &error);
+        ok = reports[side];
+    }
+    status = ok ? compare(&request, traces, reports) : cli_fail(&error);
+    for (int side = 0; side < SIDES; side++) {
+        report_free(reports[side]);
+        trace_close(traces[side]);
+    }
+    return status;
+}
+
+const struct command command_diff = {
+    "diff",
+    "A B [--json] [--fail-over PCT] [options]",
+    "what changed between two runs, or two machines",
+    "Compares two traces by finding, call, kernel and cause, and their machines.\n\n"
+    "  --json                   for programs: everything, with times in nanoseconds\n"
+    "  --all                    every row of each table, with whole names\n"
+    "  --fail-over PCT          exit with 3 if B's wall time, steady time or median\n"
+    "                           frame is more than PCT percent above A's\n"
+    "  --frame NAME             a frame is this NVTX range\n" INPUT_OPTIONS_HELP,
+    run,
+};
