@@ -105,3 +105,15 @@ SCENARIO(frames)
         clock_sleep_ns(2 * NS_PER_MS);
     }
 }
+
+/* One frame is slow in the program's own code, and no call is. */
+SCENARIO(slow_frame)
+{
+    start_cuda();
+    for (int frame = 0; frame < 20; frame++) {
+        nvtxRangePushA("frame");
+        run_steps(1);
+        clock_sleep_ns((frame == 10 ? 300 : 2) * NS_PER_MS);
+        nvtxRangePop();
+    }
+}

@@ -3,7 +3,7 @@
 
 #include "double/scenarios/scenario.h"
 
-#define LONG_NS (40 * NS_PER_MS)
+#define LONG_NS (100 * NS_PER_MS)
 
 /* The first call pays for start-up, and the first launch for compiling. Prints what they took. */
 SCENARIO(first_call)
@@ -78,7 +78,7 @@ SCENARIO(blocking_sync)
 SCENARIO(full_queue)
 {
     start_cuda();
-    LAUNCH(denoise_kernel, NULL, 10 * LONG_NS);
+    LAUNCH(denoise_kernel, NULL, 6 * LONG_NS);
     for (int i = 0; i < 1100; i++)
         LAUNCH(step_kernel, NULL, NS_PER_US);
     CHECK(cudaDeviceSynchronize());

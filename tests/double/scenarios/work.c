@@ -97,8 +97,8 @@ SCENARIO(devices)
     }
 }
 
-/* graph [LAUNCHES [KERNELS]]: a graph of a memset and some kernels. */
-SCENARIO(graph)
+/* Launches a graph of a memset and some kernels, and waits for it, again and again. */
+static void replay_graph(int64_t launches, int64_t kernels, int64_t kernel_ns)
 {
     void *memory;
     cudaGraph_t captured;
@@ -107,14 +107,30 @@ SCENARIO(graph)
     cudaStream_t stream = new_stream();
     CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
     CHECK(cudaMemsetAsync(memory, 0, 4096, stream));
-    for (int64_t i = number_argument(1, 4); i > 0; i--)
-        LAUNCH(step_kernel, stream, 2 * NS_PER_US);
+    for (int64_t i = 0; i < kernels; i++)
+        LAUNCH(step_kernel, stream, kernel_ns);
     CHECK(cudaStreamEndCapture(stream, &captured));
     CHECK(cudaGraphInstantiate(&executable, captured, 0));
-    for (int64_t i = number_argument(0, 3); i > 0; i--) {
+    for (int64_t i = 0; i < launches; i++) {
         CHECK(cudaGraphLaunch(executable, stream));
         CHECK(cudaStreamSynchronize(stream));
     }
+}
+
+/* graph [LAUNCHES [KERNELS]] */
+SCENARIO(graph)
+{
+    replay_graph(number_argument(0, 3), number_argument(1, 4), 2 * NS_PER_US);
+}
+
+/* A million graph nodes, more than a spool holds, once the test has made the file go-1. */
+SCENARIO(flood)
+{
+    start_cuda();
+    make_file("done-1");
+    await_file("go-1");
+    replay_graph(1000, 999, NS_PER_US);
+    make_file("done-2");
 }
 
 /* 64 KB go to the GPU 5 times, and come back 4 times. */

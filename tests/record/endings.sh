@@ -1,0 +1,158 @@
+#!/bin/bash
+# However the program or the collector ends, the trace holds what had happened.
+# shellcheck source=tests/record/lib.sh
+. "$CUWHY_TEST_SOURCE/tests/record/lib.sh"
+
+expect_five_steps() {
+    expect_count "calls WHERE name IN ('cudaLaunchKernel', 'cudaStreamSynchronize') AND finished
+                  AND process_id = (SELECT min(id) FROM processes)" 10
+    expect_rows "SELECT (SELECT count(*) FROM gpu_ops WHERE process_id = p.id) +
+                 (SELECT ifnull(sum(count), 0) FROM losses WHERE process_id = p.id
+                  AND what LIKE 'launch%') FROM processes p ORDER BY id LIMIT 1" 5
+}
+
+# The scenario `hangs` ran 5 kernels long ago, and is waiting for a sixth.
+expect_hang() {
+    expect_sound
+    expect_rows "SELECT name, result FROM calls WHERE NOT finished" 'cudaDeviceSynchronize|'
+    expect_count "calls WHERE name = 'cudaLaunchKernel'" 6
+    expect_count gpu_ops 5
+    expect_loss 'launch%' 1
+    expect_rows "SELECT ending FROM processes" cut-off
+}
+
+is_in() {
+    cuwhy top "$trace" 2>&1 | grep -Eq "$1"
+}
+
+await_hang() {
+    await test -e hanging
+    await answers "SELECT count(*) FROM gpu_ops" 5
+    await is_in cudaDeviceSynchronize
+}
+
+test_crashes() {
+    local signal
+    for signal in KILL SEGV BUS; do
+        # A sanitizer's handler is reset by the scenario.
+        record_with_status $((128 + $(kill -l $signal))) scenario ends "$(kill -l $signal)"
+        expect_five_steps
+        expect_rows "SELECT ending FROM processes" cut-off
+    done
+}
+
+test_abort() {
+    record_with_status 134 scenario ends abort
+    expect_five_steps
+}
+
+test_exit_without_handlers() {
+    record_with_status 7 scenario ends _exit
+    expect_five_steps
+}
+
+test_exit_with_a_status() {
+    record_with_status 7 scenario ends exit
+    expect_whole
+    expect_count gpu_ops 5
+}
+
+test_exec_is_a_new_process_with_the_old_pid() {
+    record scenario ends exec
+    expect_five_steps
+    expect_rows "SELECT ending FROM processes ORDER BY id" cut-off exited
+    expect_rows "SELECT count(DISTINCT pid) FROM processes" 1
+    expect_count "gpu_ops WHERE process_id = (SELECT max(id) FROM processes)" 3
+}
+
+test_a_kill_under_bare_injection() {
+    expect_status 137 inject scenario ends 9
+    await is_complete
+    expect_five_steps
+}
+
+test_ctrl_c() {
+    # With job control it gets a process group, and SIGINT is not ignored, as at a terminal.
+    set -m
+    start_recording env --default-signal=INT scenario hangs
+    await_hang
+    kill -INT -- "-$recorder"
+    finish_recording 130
+    expect_hang
+}
+
+test_sigterm_is_forwarded() {
+    start_recording scenario hangs
+    await_hang
+    kill -TERM "$recorder"
+    finish_recording 143
+    expect_hang
+}
+
+test_sigterm_ends_the_recording_of_a_program_that_ignores_it() {
+    start_recording env --ignore-signal=TERM scenario hangs
+    await_hang
+    local program
+    program=$(children_of "$recorder")
+    kill -TERM "$recorder"
+    await is_complete
+    kill -KILL "$program" 2>/dev/null || true
+    wait "$recorder" || true
+    expect_count gpu_ops 5
+}
+
+# kill_both: leaves an abandoned trace.
+kill_both() {
+    local program
+    program=$(children_of "$recorder")
+    kill -KILL "$recorder" "$program"
+    finish_recording 137
+    await test ! -e "/proc/$program/fd/0"
+}
+
+test_both_are_killed() {
+    start_recording scenario hangs
+    await_hang
+    kill_both
+    expect_status 0 cuwhy summary "$trace"
+    expect_hang
+}
+
+test_an_abandoned_trace_without_its_spool_says_so() {
+    export CUWHY_SPOOL_DIR=$PWD
+    start_recording scenario hangs
+    await_hang
+    kill_both
+    rm -r "cuwhy-$(id -u)"
+    expect_status 0 cuwhy report --json "$trace"
+    expect_match out '"complete": *false'
+    expect_status 0 cuwhy summary "$trace"
+    cat err >>out
+    expect_match out incomplete
+    expect_match out 'step\(long\)'
+}
+
+test_top_names_the_holder_of_a_hang() {
+    start_recording scenario lock_hang
+    await is_in "cudaLaunchKernel.*cudaFree"
+    kill -TERM "$recorder"
+    finish_recording 143
+    expect_sound
+    expect_rows "SELECT c.name, c.finished, w.holder_name,
+                 (SELECT $site FROM calls WHERE id = w.holder_call_id) FROM lock_waits w
+                 JOIN calls c ON c.id = w.call_id WHERE NOT c.finished" \
+        "cudaLaunchKernel|0|cudaFree|$(site_of hang-holder)"
+}
+
+test_an_interrupted_compilation_is_named() {
+    DOUBLE_JIT_US=60000000 start_recording scenario first_call
+    await is_in 'cuLibraryLoadData'
+    kill -TERM "$recorder"
+    finish_recording 143
+    expect_sound
+    expect_rows "SELECT $site, s.targets FROM calls c JOIN spans s ON s.call_id = c.id
+                 WHERE NOT c.finished AND s.kind = 'module-load'" "$(site_of compile)|compute_75"
+    expect_match record.err 'loading or compiling'
+}
+
+run_tests

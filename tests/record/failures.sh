@@ -1,0 +1,148 @@
+#!/bin/bash
+# What cannot work gets one clear message, and the program runs as if untraced.
+# shellcheck source=tests/record/lib.sh
+. "$CUWHY_TEST_SOURCE/tests/record/lib.sh"
+
+# expect_untraced REGEX [OPTION...]: under both record and bare injection.
+expect_untraced() {
+    expect_status 0 cuwhy record -o "$trace" scenario steps
+    expect_equal "$(cat out)" "done" "the program's output"
+    expect_one_message err "$1"
+    rm -f "$trace"
+    expect_status 0 inject scenario steps
+    expect_equal "$(cat out)" "done" "the program's output"
+    expect_one_message err "$1"
+}
+
+test_no_cupti() {
+    CUWHY_CUPTI=$PWD/libcupti.so expect_untraced 'CUPTI'
+}
+
+test_a_library_that_is_not_cupti() {
+    CUWHY_CUPTI=$build/tests/double/nvml/.libs/libnvidia-ml.so.1 expect_untraced 'CUPTI'
+}
+
+test_a_cupti_that_is_too_old() {
+    DOUBLE_CUPTI_VERSION=14 expect_untraced 'CUPTI'
+}
+
+test_a_taken_subscriber() {
+    DOUBLE_SUBSCRIBER_TAKEN=1 expect_untraced 'another (tool|profiler)'
+}
+
+test_no_gpu() {
+    export DOUBLE_GPUS=0
+    expect_status 1 cuwhy record -o "$trace" scenario steps
+    expect_equal "$(cat out)" 'error 100 from cudaFree' "the program's output"
+    expect_one_message err 'GPU'
+    rm -f "$trace"
+    expect_status 1 inject scenario steps
+    expect_one_message err 'GPU'
+}
+
+test_a_program_that_never_uses_cuda() {
+    expect_status 3 cuwhy record -o "$trace" sh -c 'echo hello; exit 3'
+    expect_equal "$(cat out)" hello "the program's output"
+    expect_one_message err 'CUDA'
+}
+
+cupti_copy() {
+    cp -L "$build"/tests/double/cupti/.libs/libcupti.so.?? .
+    echo "$PWD"/libcupti.so.*
+}
+
+test_the_programs_own_cupti_is_used_and_its_profiler_is_warned() {
+    local copy
+    copy=$(cupti_copy)
+    record scenario own_profiler "$copy"
+    expect_match out 'subscribed: 0'
+    expect_fact cupti_path "$copy"
+    expect_count gpu_ops 3
+    expect_match err '^cuwhy:.*profiler'
+}
+
+test_the_programs_profiler_came_first() {
+    expect_status 0 cuwhy record -o "$trace" scenario own_profiler "$(cupti_copy)" 1
+    expect_match out 'subscribed: 1'
+    expect_one_message err 'another (tool|profiler)'
+}
+
+test_an_unwritable_output() {
+    expect_status 125 cuwhy record -o missing/t.sqlite touch ran
+    expect_one_message err 'missing/t.sqlite'
+    mkdir folder
+    expect_status 125 cuwhy record --force -o folder touch ran
+    expect_one_message err folder
+    [ ! -e ran ] || fail "the program was started"
+    CUWHY_OUTPUT=missing/t.sqlite expect_status 0 inject scenario steps
+    expect_one_message err 'missing/t.sqlite'
+}
+
+test_an_output_that_exists() {
+    echo precious >"$trace"
+    expect_status 125 cuwhy record -o "$trace" touch ran
+    expect_one_message err '--force'
+    [ ! -e ran ] || fail "the program was started"
+    expect_status 0 inject scenario steps
+    expect_one_message err 'CUWHY_FORCE'
+    expect_equal "$(cat "$trace")" precious "the file"
+    CUWHY_FORCE=1 expect_status 0 inject scenario steps
+    expect_count gpu_ops 10
+}
+
+test_an_output_that_is_being_recorded() {
+    start_recording scenario in_turns
+    await test -e done-1
+    expect_status 125 cuwhy record --force -o "$trace" scenario steps
+    expect_one_message err 'recording'
+    touch go-1 go-2 go-3
+    finish_recording 0
+    expect_count gpu_ops 17
+}
+
+test_a_program_that_cannot_run() {
+    expect_status 127 cuwhy record -o "$trace" ./missing
+    expect_one_message err missing
+    touch plain
+    expect_status 126 cuwhy record -o "$trace" ./plain
+    expect_one_message err plain
+    [ ! -e "$trace" ] || fail "a trace of nothing was left"
+}
+
+test_wrong_options() {
+    local options
+    for options in --nonsense --stacks=some --delay=soon --max-size=-1 --output=%z --trigger=1s \
+        '--paused --delay=1s' '--light --graph-nodes'; do
+        # shellcheck disable=SC2086
+        expect_status 125 cuwhy record $options touch ran
+        expect_match err '^cuwhy'
+    done
+    expect_status 125 cuwhy record
+    [ ! -e ran ] || fail "the program was started"
+    CUWHY_DELAY=soon expect_status 0 inject scenario steps
+    expect_one_message err CUWHY_DELAY
+}
+
+test_without_nvml_the_rest_is_recorded() {
+    mkdir broken
+    touch broken/libnvidia-ml.so.1
+    LD_LIBRARY_PATH=$PWD/broken:$LD_LIBRARY_PATH record scenario steps
+    expect_count gpu_ops 10
+    expect_fact name 'Test Double GPU'
+    expect_none "facts WHERE key = 'persistence_mode'"
+    expect_none samples
+}
+
+test_doctor() {
+    expect_status 0 cuwhy doctor
+    expect_match out 'Test Double GPU'
+    expect_match out 'libcupti'
+    DOUBLE_PERSISTENCE=0 expect_status 0 cuwhy doctor
+    expect_match out 'nvidia-smi|nvidia-persistenced'
+    DOUBLE_GPUS=0 expect_status 1 cuwhy doctor
+    expect_no_match out 'Test Double GPU'
+    CUWHY_CUPTI=$PWD/libcupti.so expect_status 1 cuwhy doctor
+    expect_match out "$PWD/libcupti.so"
+}
+
+run_tests

@@ -1,0 +1,17 @@
+# Recording from end to end, on the test double.
+RECORD_TESTS = \
+	tests/record/bounds.sh \
+	tests/record/budget.sh \
+	tests/record/capture.sh \
+	tests/record/endings.sh \
+	tests/record/failures.sh \
+	tests/record/kills.sh \
+	tests/record/locks.sh \
+	tests/record/pressure.sh \
+	tests/record/processes.sh
+EXTRA_DIST += tests/record/kills.py tests/record/lib.sh
+
+if HAVE_CUDA_HEADERS
+SCRIPT_TESTS += $(RECORD_TESTS)
+THREAD_TESTS += tests/record/locks.sh
+endif

@@ -1,0 +1,85 @@
+#!/bin/bash
+# The lock watch, on real threads and real pthread locks. It also runs under ThreadSanitizer.
+# shellcheck source=tests/record/lib.sh
+. "$CUWHY_TEST_SOURCE/tests/record/lib.sh"
+
+# Who held the lock, and where, for at least a tenth of the time waited.
+holders="SELECT w.holder_name, $site FROM lock_waits w LEFT JOIN calls c ON c.id = w.holder_call_id
+         GROUP BY 1, 2 HAVING 10 * sum(w.duration_ns) > (SELECT sum(duration_ns) FROM lock_waits)"
+
+expect_sound_waits() {
+    expect_none "lock_waits WHERE duration_ns < 0 OR holder_tid = tid"
+    expect_none "lock_waits w JOIN calls c ON c.id = w.call_id WHERE c.tid <> w.tid
+        OR w.start_ns < c.start_ns OR w.start_ns + w.duration_ns > c.start_ns + c.duration_ns"
+    expect_none "lock_waits w JOIN calls h ON h.id = w.holder_call_id WHERE h.tid <> w.holder_tid"
+    expect_none "(SELECT sum(duration_ns) AS shares_ns, max(start_ns + duration_ns) - min(start_ns)
+                  AS wait_ns FROM lock_waits GROUP BY wait_id) WHERE shares_ns <> wait_ns"
+}
+
+test_a_free_holds_the_lock_while_it_waits_for_the_gpu() {
+    record scenario lock_free
+    expect_whole
+    expect_sound_waits
+    expect_fact lock_watch on
+    expect_rows "SELECT DISTINCT evidence FROM lock_waits" measured
+    expect_rows "$holders" "cudaFree|$(site_of free-holder)"
+    expect_at_least "SELECT sum(duration_ns) FROM lock_waits" 30000000
+    expect_at_least "SELECT sum(duration_ns) FROM call_budget WHERE cause = 'lock'" 30000000
+    expect_rows "SELECT sum(duration_ns) <= $(head -1 out) FROM lock_waits
+                 WHERE tid = (SELECT pid FROM processes)" 1
+    expect_rows "SELECT DISTINCT $site FROM lock_waits w JOIN calls c ON c.id = w.call_id
+                 WHERE c.name = 'cudaLaunchKernel' AND w.duration_ns > 1000000
+                 AND w.holder_name = 'cudaFree'" "$(site_of victim)"
+}
+
+test_the_chain_leads_to_the_kernel() {
+    record scenario lock_free
+    expect_rows "SELECT DISTINCT o.name FROM lock_waits w
+                 JOIN call_budget b ON b.call_id = w.holder_call_id AND b.cause = 'gpu-wait'
+                 JOIN gpu_ops o ON o.id = b.gpu_op_id WHERE b.duration_ns > 1000000" \
+        'denoise(float*)'
+    cuwhy summary "$trace" >summary
+    expect_match summary "cudaFree.*$(site_of free-holder)"
+}
+
+test_two_holders_in_turn() {
+    DOUBLE_ALLOC_US=30000 record scenario lock_pinned
+    expect_sound_waits
+    expect_rows "$holders" "cudaFreeHost|$(site_of unpin-holder)" \
+        "cudaMallocHost|$(site_of pin-holder)"
+}
+
+test_a_mutex() {
+    DOUBLE_JIT_US=200000 record scenario lock_mutex
+    expect_sound_waits
+    expect_rows "SELECT c.name, w.mode, (SELECT $site FROM calls WHERE id = w.holder_call_id)
+                 FROM lock_waits w JOIN calls c ON c.id = w.call_id
+                 ORDER BY w.duration_ns DESC LIMIT 1" "cudaEventCreate|mutex|$(site_of mutex-holder)"
+}
+
+test_readers_do_not_wait_for_each_other() {
+    record scenario lock_control
+    expect_count "gpu_ops WHERE name LIKE 'denoise%'" 5
+    expect_none lock_waits
+}
+
+test_a_crowd() {
+    DOUBLE_ALLOC_US=300 record scenario lock_crowd
+    expect_whole
+    expect_sound_waits
+    expect_count gpu_ops 400
+    expect_at_least "SELECT count(DISTINCT holder_tid) FROM lock_waits" 2
+    expect_at_least "SELECT 100 * sum(duration_ns * (holder_name NOT NULL)) / sum(duration_ns)
+                     FROM lock_waits" 95
+}
+
+test_without_the_watch_waits_are_inferred() {
+    record --no-locks scenario lock_free
+    expect_sound_waits
+    expect_fact lock_watch off
+    expect_rows "SELECT DISTINCT evidence FROM lock_waits" inferred
+    expect_rows "$holders" "cudaFree|$(site_of free-holder)"
+    expect_none "call_budget WHERE cause IN ('self', 'kernel-driver')"
+}
+
+run_tests

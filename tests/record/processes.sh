@@ -1,0 +1,127 @@
+#!/bin/bash
+# Children, siblings, bare injection, and leaving the program as it was.
+# shellcheck source=tests/record/lib.sh
+. "$CUWHY_TEST_SOURCE/tests/record/lib.sh"
+
+kernels_by_process="SELECT count(*) FROM gpu_ops GROUP BY process_id ORDER BY 1"
+
+test_fork_and_exec() {
+    record scenario forks
+    expect_whole
+    expect_rows "$kernels_by_process" 3 4
+    expect_none "calls WHERE name = 'cudaMalloc'"
+    expect_count "processes child JOIN processes parent ON child.parent_pid = parent.pid
+                  WHERE child.command = 'scenario steps 3'" 1
+}
+
+test_fork_before_cuda_starts() {
+    record scenario forks_early
+    expect_whole
+    expect_rows "$kernels_by_process" 2 3
+}
+
+test_children_side_by_side_with_ranks() {
+    # shellcheck disable=SC2016
+    record sh -c 'for rank in 0 1 2; do RANK=$rank scenario steps 1$rank & done; wait'
+    expect_whole
+    expect_rows "SELECT p.rank, p.ending, count(*) FROM gpu_ops o
+                 JOIN processes p ON p.id = o.process_id GROUP BY 1" \
+        '0|exited|10' '1|exited|11' '2|exited|12'
+}
+
+test_bare_injection_is_complete_at_exit() {
+    expect_status 0 inject scenario basic
+    expect_equal "$(cat out)" "done" "the program's output"
+    expect_sound
+    expect_whole
+    expect_count gpu_ops 8
+}
+
+test_bare_injection_reads_variables() {
+    CUWHY_GRAPH_NODES=1 CUWHY_HOST=box JOB=7 CUWHY_OUTPUT='%h-%q{JOB}.sqlite' \
+        expect_status 0 inject scenario graph 3 4
+    trace=box-7.sqlite
+    expect_count "gpu_ops WHERE in_graph" 15
+}
+
+test_bare_siblings_share_a_trace() {
+    inject scenario in_turns >first.out 2>&1 &
+    await test -e done-1
+    expect_status 0 inject scenario steps 3
+    touch go-1 go-2 go-3
+    wait $!
+    expect_sound
+    expect_whole
+    expect_rows "$kernels_by_process" 3 17
+}
+
+test_bare_siblings_that_start_together() {
+    local siblings=() sibling
+    for sibling in 1 2 3 4; do
+        mkdir "$sibling"
+        (cd "$sibling" && CUWHY_OUTPUT=../$trace inject scenario in_turns >out 2>&1) &
+        siblings+=($!)
+    done
+    for sibling in 1 2 3 4; do await test -e "$sibling/done-1"; done
+    touch {1,2,3,4}/go-{1,2,3}
+    for sibling in "${siblings[@]}"; do wait "$sibling"; done
+    await is_complete
+    expect_rows "$kernels_by_process" 17 17 17 17
+}
+
+test_default_names_never_collide() {
+    expect_status 0 cuwhy scenario steps
+    expect_status 0 cuwhy -- scenario steps
+    CUWHY_OUTPUT='' expect_status 0 inject scenario steps
+    local traces=(cuwhy-scenario-*.sqlite)
+    expect_equal "${#traces[@]}" 3 "the number of traces"
+    for trace in "${traces[@]}"; do expect_count gpu_ops 10; done
+}
+
+test_the_program_meets_no_child_of_the_tracer() {
+    expect_status 0 inject scenario childless
+    expect_count gpu_ops 1
+}
+
+test_a_forked_child_leaves_bare_injection_alone() {
+    expect_status 0 inject scenario forks
+    expect_sound
+    expect_rows "$kernels_by_process" 3 4
+}
+
+test_errno_is_kept() {
+    record --stacks=all scenario keeps_errno
+    expect_count gpu_ops 100
+}
+
+test_exit_while_threads_are_in_calls() {
+    record scenario exits_busy
+    expect_at_least "SELECT count(*) FROM gpu_ops" 5
+    expect_rows "SELECT ending FROM processes" exited
+}
+
+test_input_and_arguments_reach_the_program() {
+    # shellcheck disable=SC2016
+    echo typed | record sh -c 'scenario steps >/dev/null; cat; printf "%s|" "$@"' sh -o '' 'a b'
+    expect_equal "$(cat out)" $'typed\n-o||a b|' "the program's output"
+}
+
+test_the_tracer_exports_only_its_entry_points() {
+    nm -D --defined-only "$tracer" | awk '$2 != "A" { sub(/@.*/, "", $3); print $3 }' | sort >exports
+    expect_equal "$(xargs <exports)" 'InitializeInjection InitializeInjectionNvtx2' exports
+}
+
+test_the_tracer_needs_only_libc() {
+    readelf -d "$tracer" | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' >needed
+    expect_match needed '^libc\.so'
+    grep -Ev '^(libc|libdl|libpthread|librt|ld-linux[^.]*|lib[a-z]*san)\.so' needed >others || true
+    expect_equal "$(cat others)" '' "what else it needs"
+}
+
+# Unloading it, or CUPTI, while their threads run would crash the program.
+test_the_tracer_cannot_be_unloaded() {
+    readelf -d "$tracer" >dynamic
+    expect_match dynamic NODELETE
+}
+
+run_tests
