@@ -3,7 +3,8 @@ EXTRA_DIST += tests/double/README.md tests/double/env.sh
 
 if HAVE_CUDA_HEADERS
 DOUBLE_LIBS = tests/double/driver/libcuda.la tests/double/cupti/libcupti.la \
-	tests/double/nvml/libnvidia-ml.la tests/double/runtime/libcudart.la
+	tests/double/nvml/libnvidia-ml.la tests/double/runtime/libcudart.la \
+	tests/double/scenarios/libprofiler.la
 check_LTLIBRARIES += $(DOUBLE_LIBS)
 check_PROGRAMS += tests/double/scenario
 
@@ -46,6 +47,10 @@ tests_double_nvml_libnvidia_ml_la_SOURCES = tests/double/nvml/nvml.c
 tests_double_runtime_libcudart_la_LDFLAGS = $(DOUBLE_LDFLAGS) -version-number $(DOUBLE_CUDA_MAJOR)
 tests_double_runtime_libcudart_la_LIBADD = tests/double/driver/libcuda.la
 tests_double_runtime_libcudart_la_SOURCES = tests/double/runtime/runtime.c
+
+tests_double_scenarios_libprofiler_la_LDFLAGS = $(DOUBLE_LDFLAGS) -avoid-version
+tests_double_scenarios_libprofiler_la_LIBADD = tests/double/cupti/libcupti.la
+tests_double_scenarios_libprofiler_la_SOURCES = tests/double/scenarios/profiler.c
 
 # Tests name the scenarios' functions and lines, whatever CFLAGS says.
 tests_double_scenario_CFLAGS = $(AM_CFLAGS) -g -fno-inline -fno-optimize-sibling-calls

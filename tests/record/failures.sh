@@ -46,6 +46,8 @@ test_a_program_that_never_uses_cuda() {
     expect_one_message err 'CUDA'
 }
 
+profiler=$build/tests/double/scenarios/.libs/libprofiler.so
+
 cupti_copy() {
     cp -L "$build"/tests/double/cupti/.libs/libcupti.so.?? .
     echo "$PWD"/libcupti.so.*
@@ -54,7 +56,7 @@ cupti_copy() {
 test_the_programs_own_cupti_is_used_and_its_profiler_is_warned() {
     local copy
     copy=$(cupti_copy)
-    record scenario own_profiler "$copy"
+    record scenario own_profiler "$copy" "$profiler"
     expect_match out 'subscribed: 0'
     expect_fact cupti_path "$copy"
     expect_count gpu_ops 3
@@ -62,7 +64,7 @@ test_the_programs_own_cupti_is_used_and_its_profiler_is_warned() {
 }
 
 test_the_programs_profiler_came_first() {
-    expect_status 0 cuwhy record -o "$trace" scenario own_profiler "$(cupti_copy)" 1
+    expect_status 0 cuwhy record -o "$trace" scenario own_profiler "$(cupti_copy)" "$profiler" 1
     expect_match out 'subscribed: 1'
     expect_one_message err 'another (tool|profiler)'
 }

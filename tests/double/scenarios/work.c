@@ -183,22 +183,16 @@ SCENARIO(keeps_errno)
     }
 }
 
-static void ignore_callback(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                            const void *details)
-{
-    (void)data, (void)domain, (void)id, (void)details;
-}
-
-/* own_profiler LIBCUPTI [EARLY]: the program subscribes to CUPTI, after or before it uses CUDA. */
+/* own_profiler LIBCUPTI LIBPROFILER [EARLY]: it subscribes to CUPTI after or before CUDA starts. */
 SCENARIO(own_profiler)
 {
-    void *cupti = dlopen(arguments[0], RTLD_NOW);
-    CHECK(!cupti);
-    __typeof__(cuptiSubscribe) *subscribe = dlsym(cupti, "cuptiSubscribe");
-    CUpti_SubscriberHandle handle;
-    if (!number_argument(1, 0))
+    CHECK(!dlopen(arguments[0], RTLD_NOW));
+    void *profiler = dlopen(arguments[1], RTLD_NOW);
+    CHECK(!profiler);
+    bool (*start_profiler)(void) = (bool (*)(void))dlsym(profiler, "profiler_start");
+    if (!number_argument(2, 0))
         start_cuda();
-    printf("subscribed: %d\n", subscribe(&handle, ignore_callback, NULL) == CUPTI_SUCCESS);
+    printf("subscribed: %d\n", start_profiler());
     start_cuda();
     run_steps(3);
 }

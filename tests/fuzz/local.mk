@@ -1,0 +1,5 @@
+# Seeded fuzzing of everything that reads a spool or a trace.
+EXTRA_DIST += tests/fuzz/fuzz.py
+if HAVE_CUDA_HEADERS
+SCRIPT_TESTS += tests/fuzz/readers.sh
+endif
