@@ -59,7 +59,9 @@ class SparseFile:
         self.path = path
         data = path.read_bytes()
         self.size = len(data)
-        pages = ((start, data[start : start + self.PAGE]) for start in range(0, self.size, self.PAGE))
+        pages = (
+            (start, data[start : start + self.PAGE]) for start in range(0, self.size, self.PAGE)
+        )
         self.pages = {start: page for start, page in pages if any(page)}
         self.used_words = [
             start + offset

@@ -135,6 +135,25 @@ test_without_nvml_the_rest_is_recorded() {
     expect_none samples
 }
 
+test_a_bad_trace_is_refused_and_left_alone() {
+    record scenario basic
+    echo 'not a database' >text.sqlite
+    sqlite3 foreign.sqlite 'CREATE TABLE other (x)'
+    head -c $(($(wc -c <"$trace") / 2)) "$trace" >cut.sqlite
+    cp "$trace" newer.sqlite
+    sqlite3 newer.sqlite 'PRAGMA user_version = 1000'
+    cksum ./*.sqlite >before
+    local file command
+    for file in text foreign cut newer missing; do
+        for command in summary report top 'export -o timeline.json'; do
+            # shellcheck disable=SC2086
+            expect_status 1 cuwhy $command "$file.sqlite"
+            expect_one_message err "$file.sqlite"
+        done
+    done
+    cksum ./*.sqlite* | cmp - before
+}
+
 test_doctor() {
     expect_status 0 cuwhy doctor
     expect_match out 'Test Double GPU'

@@ -3,7 +3,8 @@
 
 EXPORT bool profiler_start(void);
 
-static void ignore(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *details)
+static void ignore(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                   const void *details)
 {
     (void)data, (void)domain, (void)id, (void)details;
 }
