@@ -63,13 +63,13 @@ static struct gap_row explain(const struct ingest *ingest, const struct live_op 
 
 static int64_t find_on_device(struct ingest *ingest, struct live_device *device, int64_t until_ns)
 {
+    bool can_wait = until_ns <= ingest->complete_ns && device->ops.count <= MOST_WAITING_OPS;
     size_t done = 0;
     for (; done < device->ops.count; done++) {
         const struct live_op *op = &device->ops.items[done];
         const struct live_call *submit = window_call(ingest, op->call);
         /* A blocking copy ends after its work has begun. */
-        if (op->start_ns >= until_ns ||
-            (submit && !submit->settled && until_ns <= ingest->complete_ns))
+        if (op->start_ns >= until_ns || (submit && !submit->settled && can_wait))
             break;
         if (device->busy_until_ns && op->start_ns > device->busy_until_ns) {
             struct gap_row gap = explain(ingest, op, device->busy_until_ns);

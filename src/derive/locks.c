@@ -178,7 +178,9 @@ static const struct live_call *next_holder(struct ingest *ingest, const struct l
             if (END_NS(&other->row) > END_NS(&call->row) + HOLDER_RETURNS_NS ||
                 (class_holds_lock(call->class) && other->row.start_ns >= call->row.start_ns))
                 break;
-            if (!class_holds_lock(other->class))
+            /* One that is still going on can only be holding up another that is. */
+            if (!class_holds_lock(other->class) ||
+                (other->row.flags & ~call->row.flags & CALL_UNFINISHED))
                 continue;
             if (!first || END_NS(&other->row) < END_NS(&first->row))
                 first = other;
@@ -201,11 +203,16 @@ void locks_infer(struct ingest *ingest, struct live_call *call, int64_t earliest
         const struct live_call *holder = next_holder(ingest, call, earliest_ns);
         if (!holder)
             return;
-        row.start_ns = max_i64(earliest_ns, holder->row.start_ns);
+        int64_t start_ns = max_i64(earliest_ns, holder->row.start_ns);
+        earliest_ns = min_i64(END_NS(&holder->row), END_NS(&call->row));
+        if (earliest_ns - start_ns < LEAST_INFERRED_NS)
+            continue;
+        /* The parts of a wait tile it, so after a pause a new one begins. */
+        if (start_ns != row.start_ns)
+            row.wait_id = 0;
+        row.start_ns = start_ns;
         row.holder_thread_id = holder->row.thread_id;
         row.holder_call_id = holder->row.id;
-        earliest_ns = min_i64(END_NS(&holder->row), END_NS(&call->row));
-        if (earliest_ns - row.start_ns >= LEAST_INFERRED_NS)
-            write_part(ingest, call, &row, earliest_ns);
+        write_part(ingest, call, &row, earliest_ns);
     }
 }

@@ -67,14 +67,30 @@ static bool resume_table(struct ingest *ingest, const struct trace *trace, enum 
     return cursor_close(cursor, error);
 }
 
+/* A GPU may have been idle for longer than the window reaches back. */
+static bool resume_devices(struct ingest *ingest, const struct trace *trace, struct error *error)
+{
+    struct op_row op;
+    struct cursor *cursor = cursor_open(trace, TABLE_OP);
+    while (cursor_next(cursor, &op)) {
+        struct live_device *device =
+            VEC_AT(&ingest->devices, trace->queues.items[op.queue_id].device);
+        if (op.start_ns < ingest->derived_ns)
+            device->busy_until_ns = max_i64(device->busy_until_ns, END_NS(&op));
+    }
+    return cursor_close(cursor, error);
+}
+
 bool ingest_resume(struct ingest *ingest, struct trace *trace,
                    const struct ingest_progress *progress, struct error *error)
 {
     static const enum table tables[] = {TABLE_OP, TABLE_SPAN, TABLE_WAIT, TABLE_COMPILATION};
     ingest->complete_ns = ingest->derived_ns = progress->derived_ns;
     ingest->last_lock_id = progress->last_lock_id;
-    trace->filter.from_ns = max_i64(0, ingest->derived_ns - REACH_BACK_NS);
     resume_dictionaries(ingest, trace);
+    if (!resume_devices(ingest, trace, error))
+        return false;
+    trace->filter.from_ns = max_i64(0, ingest->derived_ns - REACH_BACK_NS);
     struct map refs = {0};
     bool ok = resume_calls(ingest, trace, &refs, error);
     for (size_t i = 0; ok && i < COUNT_OF(tables); i++)

@@ -7,7 +7,6 @@
 /* One kernel that runs for hours makes CUPTI withhold its buffer for as long. Past these counts,
  * conclusions are drawn without it, and what it might have explained reads `unknown`. */
 #define MOST_UNSETTLED_CALLS 400000
-#define MOST_WAITING_OPS 800000
 #define MOST_STRAGGLERS 1000000
 
 /* Settled calls are kept a while: a gap or a wait that is still to come may reach back to them. */
@@ -253,7 +252,7 @@ static void forget_idle_threads(struct ingest *ingest)
     ingest->active_threads.count = kept;
 }
 
-/* Each drops only when it can drop as much as it must move. */
+/* Each drops only when it can drop about as much as it must move. */
 void window_drop_old(struct ingest *ingest)
 {
     VEC_EACH (id, &ingest->active_threads) {
@@ -261,7 +260,7 @@ void window_drop_old(struct ingest *ingest)
         int64_t settled = (int64_t)thread->unsettled;
         int64_t old = (int64_t)window_first_call_after(thread, ingest->derived_ns - KEPT_NS);
         size_t count = max_i64(min_i64(old, settled), settled - SETTLED_CALLS_KEPT);
-        if (count && count * 2 >= thread->calls.count)
+        if (count && count * 3 >= thread->calls.count)
             drop_calls(ingest, *id, count);
     }
     forget_idle_threads(ingest);

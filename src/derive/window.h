@@ -7,6 +7,9 @@
 #include "derive/budget.h"
 #include "derive/ingest.h"
 
+/* Of one device: the operations whose gaps may wait for more evidence. */
+#define MOST_WAITING_OPS 800000
+
 /* What is known of the inside of one call. */
 struct evidence {
     struct parts parts;
