@@ -24,14 +24,19 @@ static void path_of(const struct spool *spool, const char *folder, const char *s
              spool->header->pid, suffix);
 }
 
+/* A program that closed the descriptor may have opened a file of its own under its number. */
+static bool has_descriptor(const struct spool *spool, struct stat *status)
+{
+    return fstat(spool->fd, status) == 0 && status->st_ino == spool->inode &&
+           status->st_dev == spool->device;
+}
+
 /* The program may need the shared-memory folder itself, so its last quarter is left alone. */
 static bool may_grow(const struct spool *spool)
 {
     struct stat status;
     struct statvfs space;
-    /* A program that closed the descriptor may have opened a file of its own under its number. */
-    if (fstat(spool->fd, &status) != 0 || status.st_ino != spool->inode ||
-        status.st_dev != spool->device)
+    if (!has_descriptor(spool, &status))
         return false;
     return status.st_size < (1 << 20) || fstatvfs(spool->fd, &space) != 0 ||
            space.f_bavail >= space.f_blocks / 4 || space.f_bavail * space.f_frsize >= (256 << 20);
@@ -74,6 +79,17 @@ void spool_top_up(struct spool *spool)
     keep_free(spool, SPARE_CHUNKS);
 }
 
+/* Never as a standard stream that the program has closed: it would print into the spool. */
+static int create_file(const char *path)
+{
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
+}
+
 bool spool_create(struct spool *spool, const char *folder, struct error *error)
 {
     char path[PATH_MAX + 64];
@@ -82,7 +98,7 @@ bool spool_create(struct spool *spool, const char *folder, struct error *error)
     struct flock lock = {.l_type = F_WRLCK};
     struct stat status;
     void *header = MAP_FAILED;
-    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int fd = create_file(path);
     if (fd >= 0 && fcntl(fd, F_SETLK, &lock) == 0 && fstat(fd, &status) == 0 &&
         spool_reserve(fd, 0, SPOOL_HEADER_BYTES + FIRST_CHUNKS * SPOOL_CHUNK_BYTES))
         header = mmap(NULL, SPOOL_FILE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -114,10 +130,11 @@ bool spool_publish(struct spool *spool, const char *folder, struct error *error)
 
 void spool_forget(struct spool *spool)
 {
-    if (spool->header) {
-        munmap(spool->header, SPOOL_FILE_BYTES);
+    if (!spool->header)
+        return;
+    munmap(spool->header, SPOOL_FILE_BYTES);
+    if (has_descriptor(spool, &(struct stat){0}))
         close(spool->fd);
-    }
     spool->header = NULL;
 }
 

@@ -113,6 +113,14 @@ static void number_past_existing(char path[PATH_MAX])
         snprintf(tail, PATH_MAX - (tail - path), ".%d%s", number, extension);
 }
 
+static bool uses_pid(const char *pattern)
+{
+    for (; (pattern = strchr(pattern, '%')) && pattern[1]; pattern += 2)
+        if (pattern[1] == 'p')
+            return true;
+    return false;
+}
+
 bool output_path(const char *pattern, const char *program, char path[PATH_MAX], struct error *error)
 {
     char by_default[128], name[PATH_MAX] = "";
@@ -126,7 +134,7 @@ bool output_path(const char *pattern, const char *program, char path[PATH_MAX], 
     }
     if (!expand(pattern, name, error) || !make_absolute(name, path, error))
         return false;
-    if (strstr(pattern, "%p"))
+    if (uses_pid(pattern))
         number_past_existing(path);
     return true;
 }

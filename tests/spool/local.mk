@@ -1,0 +1,2 @@
+UNIT_TESTS += tests/spool/options tests/spool/ring
+THREAD_TESTS += tests/spool/ring
