@@ -49,9 +49,10 @@ include src/render/views.mk
 include src/cli/local.mk
 include tests/local.mk
 include tests/pool/local.mk
+include tests/derive/local.mk
+include tests/spool/local.mk
+include tests/tracer/local.mk
 include tests/double/local.mk
-include tests/record/local.mk
-include tests/fuzz/local.mk
 include tests/summary/local.mk
 include src/import/local.mk
 include tests/findings/local.mk

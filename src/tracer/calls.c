@@ -18,6 +18,9 @@
 /* Stream handles are reused, so destroying any makes every cached id stale. */
 static _Atomic uint32_t stream_generation;
 static _Atomic int64_t driver_started_ns;
+/* Getters that a prelude was adopted into. One may go on to make a context, and its callback must
+ * stay on until it has returned. */
+static atomic_int getters_in_progress;
 
 static void add_tracer_time(uint32_t *total_ns, int64_t ns)
 {
@@ -112,6 +115,11 @@ static void read_results(struct thread *thread, const struct api *api,
         call->stream = stream_id(thread, api, data);
 }
 
+static bool is_trivial(unsigned api)
+{
+    return api_table[api].class == CLASS_GETTER && !tracer.options.all_calls;
+}
+
 static void open_call(struct thread *thread, enum prelude_step step, unsigned api,
                       uint32_t correlation, int64_t now_ns)
 {
@@ -134,6 +142,8 @@ static void open_call(struct thread *thread, enum prelude_step step, unsigned ap
                   (setup_calls_any_capture() ? CALL_CAPTURING : 0);
     thread->entered_api = api;
     thread->in_call = thread->is_program = true;
+    if (is_trivial(api))
+        atomic_fetch_add(&getters_in_progress, 1);
     define_api(thread, call->api);
 }
 
@@ -157,6 +167,8 @@ static void close_call(struct thread *thread)
         lane_append(&thread->calls, RECORD_CALL, call, sizeof *call);
     slot_withdraw(&thread->slot->call_version);
     thread->in_call = false;
+    if (is_trivial(thread->entered_api))
+        atomic_fetch_sub(&getters_in_progress, 1);
 }
 
 static void enter_call(struct thread *thread, unsigned api, const CUpti_CallbackData *data,
@@ -261,7 +273,7 @@ bool calls_driver_has_started(void)
 
 bool calls_need_getters(void)
 {
-    return !calls_driver_has_started() ||
+    return !calls_driver_has_started() || atomic_load(&getters_in_progress) ||
            clock_now_ns() - atomic_load(&driver_started_ns) < GETTERS_NEEDED_NS;
 }
 
@@ -283,6 +295,9 @@ static void on_resource(CUpti_CallbackId id)
 static void on_enter(unsigned api, const CUpti_CallbackData *data)
 {
     struct thread *thread = tracer_is_capturing() ? thread_get() : NULL;
+    /* A getter's callback was switched off just as it began, so its end was never reported. */
+    if (thread && thread->in_call && api < API_DRIVER && is_trivial(thread->entered_api))
+        exit_call(thread, NULL, clock_now_ns());
     if (thread && (!thread->in_call || is_starting_driver(thread))) {
         int64_t now_ns = clock_now_ns();
         if (thread->in_call) {
@@ -291,8 +306,7 @@ static void on_enter(unsigned api, const CUpti_CallbackData *data)
             end_driver_start(thread, now_ns);
             now_ns = clock_now_ns();
         }
-        if (api_table[api].class != CLASS_GETTER || tracer.options.all_calls ||
-            prelude_awaits(&thread->prelude, api, now_ns - thread->call.end_ns))
+        if (!is_trivial(api) || prelude_awaits(&thread->prelude, api, now_ns - thread->call.end_ns))
             enter_call(thread, api, data, now_ns);
     }
     if (api_table[api].duty)

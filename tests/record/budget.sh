@@ -85,6 +85,13 @@ test_start_up_is_charged_to_the_first_call() {
     expect_at_least "SELECT duration_ns FROM spans WHERE kind LIKE 'context%'" 100000000
 }
 
+test_start_up_in_a_getter() {
+    DOUBLE_CONTEXT_US=400000 record scenario getter_first
+    expect_whole
+    expect_count gpu_ops 3
+    expect_at_least "$(part init cudaFuncGetAttributes)" 400000000
+}
+
 test_compiling_is_charged_to_the_launch() {
     DOUBLE_JIT_US=100000 DOUBLE_LOAD_US=10000 record scenario first_call
     expect_at_least "$(part jit cudaLaunchKernel)" 100000000

@@ -106,22 +106,4 @@ test_input_and_arguments_reach_the_program() {
     expect_equal "$(cat out)" $'typed\n-o||a b|' "the program's output"
 }
 
-test_the_tracer_exports_only_its_entry_points() {
-    nm -D --defined-only "$tracer" | awk '$2 != "A" { sub(/@.*/, "", $3); print $3 }' | sort >exports
-    expect_equal "$(xargs <exports)" 'InitializeInjection InitializeInjectionNvtx2' exports
-}
-
-test_the_tracer_needs_only_libc() {
-    readelf -d "$tracer" | sed -n 's/.*NEEDED.*\[\(.*\)\]/\1/p' >needed
-    expect_match needed '^libc\.so'
-    grep -Ev '^(libc|libdl|libpthread|librt|ld-linux[^.]*|lib[a-z]*san)\.so' needed >others || true
-    expect_equal "$(cat others)" '' "what else it needs"
-}
-
-# Unloading it, or CUPTI, while their threads run would crash the program.
-test_the_tracer_cannot_be_unloaded() {
-    readelf -d "$tracer" >dynamic
-    expect_match dynamic NODELETE
-}
-
 run_tests

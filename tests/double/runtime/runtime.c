@@ -121,6 +121,12 @@ cudaError_t cudaGetDevice(int *ordinal)
     RUNTIME_CALL(cudaGetDevice, v3020, CUDA_SUCCESS, ordinal);
 }
 
+cudaError_t cudaFuncGetAttributes(struct cudaFuncAttributes *attributes, const void *function)
+{
+    *attributes = (struct cudaFuncAttributes){0};
+    RUNTIME_CALL(cudaFuncGetAttributes, v3020, bind_context(), attributes, function);
+}
+
 cudaError_t cudaGetDeviceCount(int *count)
 {
     RUNTIME_CALL(cudaGetDeviceCount, v3020, cuDeviceGetCount(count), count);

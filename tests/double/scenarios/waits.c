@@ -19,6 +19,13 @@ SCENARIO(first_call)
     printf("%ld %ld\n", (long)(started_ns - start_ns), (long)(launched_ns - started_ns));
 }
 
+/* The call that pays for start-up is a getter. */
+SCENARIO(getter_first)
+{
+    CHECK(cudaFuncGetAttributes(&(struct cudaFuncAttributes){0}, &step_kernel));
+    run_steps(3);
+}
+
 /* Five kinds of call each wait for a long denoise(float*). */
 SCENARIO(gpu_waits)
 {

@@ -1,0 +1,7 @@
+if HAVE_CUDA_HEADERS
+UNIT_TESTS += tests/tracer/api_table
+# Flags of its own give it objects of its own, apart from libtool's.
+tests_tracer_api_table_CPPFLAGS = $(AM_CPPFLAGS)
+tests_tracer_api_table_SOURCES = tests/tracer/api_table.c src/tracer/api_table.c
+SCRIPT_TESTS += tests/tracer/library.sh
+endif
