@@ -42,6 +42,7 @@ include src/analyse/findings.mk
 include src/render/report.mk
 include src/swap/local.mk
 include src/derive/local.mk
+include src/collect/local.mk
 include src/spool/local.mk
 include src/cuda/local.mk
 include src/tracer/local.mk

@@ -8,6 +8,12 @@
 
 char *__cxa_demangle(const char *symbol, char *buffer, size_t *size, int *status);
 
+char *name_demangle(const char *symbol)
+{
+    char *demangled = starts_with(symbol, "_Z") ? __cxa_demangle(symbol, NULL, NULL, NULL) : NULL;
+    return demangled ? demangled : xstrdup(symbol);
+}
+
 const char *name_intern(struct name_pool *pool, const char *text)
 {
     if (!text)

@@ -9,6 +9,9 @@ struct name_pool {
     struct map by_hash;
 };
 
+/* A whole signature, or a copy of a symbol that is not mangled. The caller frees it. */
+char *name_demangle(const char *symbol);
+
 /* NULL for NULL. */
 const char *name_intern(struct name_pool *pool, const char *text);
 /* A symbol as people read it: "cam::Grabber::next<float>" for "_ZN3cam7Grabber4nextIfEEvi.cold". */

@@ -43,6 +43,11 @@ int64_t ingest_api(struct ingest *ingest, enum api_layer layer, const char *name
     return id;
 }
 
+enum api_class ingest_api_class(const struct ingest *ingest, int64_t api_id)
+{
+    return ingest->api_classes.items[api_id];
+}
+
 int64_t ingest_shape(struct ingest *ingest, struct shape_row *shape)
 {
     int64_t id = writer_intern(ingest->writer, TABLE_SHAPE, shape);

@@ -33,6 +33,7 @@ void ingest_describe_process(struct ingest *ingest, int64_t process_id, bool has
 int64_t ingest_thread(struct ingest *ingest, struct thread_row *thread);
 int64_t ingest_api(struct ingest *ingest, enum api_layer layer, const char *name,
                    enum api_class class);
+enum api_class ingest_api_class(const struct ingest *ingest, int64_t api_id);
 int64_t ingest_shape(struct ingest *ingest, struct shape_row *shape);
 /* `stream` is -1 for the device as a whole. */
 int64_t ingest_queue(struct ingest *ingest, int64_t process_id, int64_t ordinal, int64_t stream);

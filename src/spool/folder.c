@@ -88,6 +88,15 @@ int spool_gate_enter(const char *folder, bool create, struct error *error)
     return -1;
 }
 
+int spool_gate_try(const char *folder)
+{
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW);
+    if (fd < 0 || flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return fd;
+    close(fd);
+    return -1;
+}
+
 void spool_gate_leave(int gate)
 {
     /* Closing is not enough if another thread has forked meanwhile. */

@@ -21,6 +21,8 @@ bool spool_folder_for(const char *output, char folder[PATH_MAX], struct error *e
 
 /* Waits a few seconds at most. Returns what spool_gate_leave() takes, or -1. */
 int spool_gate_enter(const char *folder, bool create, struct error *error);
+/* Does not wait, and makes nothing. */
+int spool_gate_try(const char *folder);
 void spool_gate_leave(int gate);
 bool spool_has_collector(const char *folder);
 

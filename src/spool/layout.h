@@ -94,6 +94,8 @@ struct spool_header {
     _Atomic uint32_t flags;
     _Atomic uint32_t state;
     _Atomic uint32_t collected; /* by the collector: the process may exit */
+    /* 0 in a process without CUPTI; else the capture state that it has taken up, plus 1. */
+    _Atomic uint32_t follows_capture;
     _Atomic uint32_t slots_used;
     _Atomic int64_t alive_ns;     /* the last sign of life */
     _Atomic int64_t delivered_ns; /* CUPTI has handed over every record made before this */

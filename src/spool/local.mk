@@ -7,4 +7,5 @@ libspool_la_SOURCES = \
 	src/spool/output.c \
 	src/spool/records.h
 libcore_la_SOURCES += src/spool/drain.c src/spool/drain.h
+libcore_la_SOURCES += src/spool/recordings.c src/spool/recordings.h
 libcore_la_LIBADD += libspool.la

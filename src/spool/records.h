@@ -164,7 +164,7 @@ struct device_record {
     uint8_t uuid[16];
     uint64_t memory_bytes;
     uint16_t major, minor;
-    uint32_t multiprocessors;
+    uint16_t multiprocessors, is_mig;
 };
 
 struct sample_record {

@@ -51,6 +51,7 @@ struct table_info {
 };
 extern const struct table_info table_info[TABLE_LIMIT];
 #define MOST_COLUMNS 16
+#define MOST_BYTES (INT64_C(1) << 52)
 
 struct event {
     int64_t id, start_ns, duration_ns;

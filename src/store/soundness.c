@@ -3,7 +3,6 @@
 
 /* Four years, and 4 PiB: far above anything real, and far enough below overflow to add. */
 #define LONGEST_NS (INT64_C(1) << 57)
-#define MOST_BYTES (INT64_C(1) << 52)
 #define MOST_DEVICES (1 << 16)
 #define MOST_ROWS (INT64_C(1) << 48)
 

@@ -223,7 +223,8 @@ static void append_device(const CUpti_ActivityDevice4 *device)
                                    .memory_bytes = device->globalMemorySize,
                                    .major = device->computeCapabilityMajor,
                                    .minor = device->computeCapabilityMinor,
-                                   .multiprocessors = device->numMultiprocessors};
+                                   .multiprocessors = device->numMultiprocessors,
+                                   .is_mig = device->isMigEnabled};
     memcpy(record.uuid, device->isMigEnabled ? device->migUuid.bytes : device->uuid.bytes,
            sizeof record.uuid);
     lane_append_texts(&lane, RECORD_DEVICE, &record, sizeof record, device->name, NULL);

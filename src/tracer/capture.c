@@ -84,6 +84,7 @@ static enum capture_state apply(void)
     if (starts || applied == CAPTURE_ENDED)
         atomic_store(&tracer.capturing, starts);
     enum capture_state state = applied;
+    atomic_store(&tracer.spool.header->follows_capture, state + 1);
     pthread_mutex_unlock(&capture_lock);
     return state;
 }

@@ -1,0 +1,60 @@
+/* What the operating system says of the machine and of a process. */
+#include <stdio.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/util.h"
+#include "collect/state.h"
+
+#define DEEPEST_DESCENDANT 4
+
+static void describe_cpu(struct writer *writer)
+{
+    char line[256];
+    FILE *file = fopen("/proc/cpuinfo", "re");
+    while (file && fgets(line, sizeof line, file)) {
+        const char *value = strstr(line, ": ");
+        if (starts_with(line, "model name") && value) {
+            line[strcspn(line, "\n")] = '\0';
+            writer_fact(writer, 0, -1, "cpu_model", value + 2);
+            break;
+        }
+    }
+    if (file)
+        fclose(file);
+    snprintf(line, sizeof line, "%ld", sysconf(_SC_NPROCESSORS_ONLN));
+    writer_fact(writer, 0, -1, "cpu_count", line);
+}
+
+void machine_describe(struct writer *writer)
+{
+    struct utsname system;
+    if (uname(&system) == 0) {
+        writer_fact(writer, 0, -1, "kernel", system.release);
+        writer_fact(writer, 0, -1, "architecture", system.machine);
+    }
+    describe_cpu(writer);
+}
+
+/* The children are those of the main thread, where data loaders and compilers are started. */
+static int64_t cpu_time_ns(int pid, int depth) // NOLINT(misc-no-recursion): the depth is bounded
+{
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
+        return -1;
+    int64_t total_ns = used.tv_sec * NS_PER_S + used.tv_nsec;
+    char text[64];
+    snprintf(text, sizeof text, "/proc/%d/task/%d/children", pid, pid);
+    FILE *children = depth < DEEPEST_DESCENDANT ? fopen(text, "re") : NULL;
+    while (children && fscanf(children, "%31s", text) == 1)
+        total_ns += max_i64(0, cpu_time_ns((int)strtol(text, NULL, 10), depth + 1));
+    if (children)
+        fclose(children);
+    return total_ns;
+}
+
+int64_t machine_cpu_time_ns(int pid)
+{
+    return cpu_time_ns(pid, 0);
+}

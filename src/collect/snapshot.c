@@ -1,0 +1,96 @@
+#include "collect/snapshot.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/util.h"
+#include "collect/trim.h"
+#include "store/file.h"
+#include "store/query.h"
+#include "store/staging.h"
+
+struct snapshot {
+    char *database, *draft, *path;
+    int64_t from_ns;
+    pthread_t thread;
+    bool has_thread, ok;
+    atomic_bool is_done;
+    struct error error;
+};
+
+static char *free_name(const char *output)
+{
+    int length = (int)strlen(output) - (ends_with(output, ".sqlite") ? 7 : 0);
+    for (int number = 1;; number++) {
+        char *path = xprintf("%.*s.snapshot-%d.sqlite", length, output, number);
+        if (access(path, F_OK) != 0)
+            return path;
+        free(path);
+    }
+}
+
+static bool make_draft(struct snapshot *snapshot)
+{
+    sqlite3 *db = NULL;
+    sqlite3_stmt *copy = NULL;
+    int status = trace_file_connect(snapshot->database, "", SQLITE_OPEN_READWRITE, &db);
+    if (status == SQLITE_OK)
+        status = query_run(db, &copy, "VACUUM INTO ?1", "t", snapshot->draft);
+    sqlite3_finalize(copy);
+    sqlite3_close(db);
+    if (status == SQLITE_OK) {
+        status = trace_file_connect(snapshot->draft, "", SQLITE_OPEN_READWRITE, &db);
+        if (status == SQLITE_OK)
+            status = trim_and_seal_copy(db, snapshot->from_ns);
+        sqlite3_close(db);
+    }
+    return status == SQLITE_OK ||
+           FAIL(&snapshot->error, "cannot write %s: %s", snapshot->path, sqlite3_errstr(status));
+}
+
+static void *run(void *argument)
+{
+    struct snapshot *snapshot = argument;
+    unlink(snapshot->draft);
+    snapshot->ok = make_draft(snapshot) &&
+                   (rename(snapshot->draft, snapshot->path) == 0 ||
+                    staging_deliver(snapshot->draft, snapshot->path, &snapshot->error));
+    unlink(snapshot->draft);
+    atomic_store(&snapshot->is_done, true);
+    return NULL;
+}
+
+struct snapshot *snapshot_start(const char *database, const char *output, int64_t from_ns)
+{
+    struct snapshot *snapshot = xcalloc(1, sizeof *snapshot);
+    snapshot->database = xstrdup(database);
+    snapshot->draft = xprintf("%s-draft", database);
+    snapshot->path = free_name(output);
+    snapshot->from_ns = from_ns;
+    snapshot->has_thread = pthread_create(&snapshot->thread, NULL, run, snapshot) == 0;
+    if (!snapshot->has_thread)
+        run(snapshot);
+    return snapshot;
+}
+
+bool snapshot_is_done(const struct snapshot *snapshot)
+{
+    return atomic_load(&snapshot->is_done);
+}
+
+bool snapshot_finish(struct snapshot *snapshot, char path[PATH_MAX], struct error *error)
+{
+    if (snapshot->has_thread)
+        pthread_join(snapshot->thread, NULL);
+    bool ok = snapshot->ok;
+    snprintf(path, PATH_MAX, "%s", snapshot->path);
+    *error = snapshot->error;
+    free(snapshot->database);
+    free(snapshot->draft);
+    free(snapshot->path);
+    free(snapshot);
+    return ok;
+}

@@ -1,0 +1,81 @@
+#include "spool/recordings.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/util.h"
+#include "spool/drain.h"
+#include "spool/folder.h"
+
+void recordings_find(struct recordings *list)
+{
+    char root[PATH_MAX];
+    struct error ignored;
+    DIR *listing = spool_root(root, &ignored) ? opendir(root) : NULL;
+    for (struct dirent *entry; listing && (entry = readdir(listing));) {
+        if (entry->d_name[0] == '.')
+            continue;
+        size_t index = list->count;
+        struct recording *found = VEC_AT(list, index);
+        snprintf(found->folder, PATH_MAX, "%.*s/%s", PATH_MAX - NAME_MAX - 2, root, entry->d_name);
+        found->has_collector = spool_has_collector(found->folder);
+        struct spool_control *control = spool_control_open(found->folder, NULL, &ignored);
+        if (control)
+            snprintf(found->output, PATH_MAX, "%.*s", PATH_MAX - 1, control->output);
+        spool_control_close(control);
+    }
+    if (listing)
+        closedir(listing);
+}
+
+static bool is_same_file(const char *first, const char *second)
+{
+    struct stat a, b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_ino == b.st_ino &&
+           a.st_dev == b.st_dev;
+}
+
+bool recordings_choose(const char *path, struct recording *chosen, struct error *error)
+{
+    struct recordings list = {0};
+    struct text names = {0};
+    int count = 0;
+    recordings_find(&list);
+    VEC_EACH (recording, &list) {
+        if (!recording->has_collector || (path && !is_same_file(path, recording->output)))
+            continue;
+        *chosen = *recording;
+        text_printf(&names, "%s%s", count++ ? ", " : "", recording->output);
+    }
+    if (count > 1)
+        error_format(error, "%d recordings are running; name one: %s", count, names.bytes);
+    else if (!count && path)
+        error_format(error, "no recording of yours on this machine is writing %s", path);
+    else if (!count)
+        error_format(error, "no recording of yours is running on this machine");
+    text_free(&names);
+    VEC_FREE(&list);
+    return count == 1;
+}
+
+bool recording_has_reached(const struct recording *recording, enum capture_state state)
+{
+    bool reached = true;
+    DIR *listing = opendir(recording->folder);
+    for (struct dirent *entry; listing && (entry = readdir(listing));) {
+        struct error ignored;
+        char *path = xprintf("%s/%s", recording->folder, entry->d_name);
+        struct drain *drain = ends_with(path, SPOOL_SUFFIX) ? drain_open(path, &ignored) : NULL;
+        uint32_t follows = drain ? atomic_load(&drain->header->follows_capture) : 0;
+        if (follows && follows <= state && drain_owner(drain) >= 0)
+            reached = false;
+        drain_close(drain);
+        free(path);
+    }
+    if (listing)
+        closedir(listing);
+    return reached;
+}

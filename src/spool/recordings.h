@@ -1,0 +1,28 @@
+/* The user's recordings on this machine. Not for code inside the traced program. */
+#ifndef CUWHY_SPOOL_RECORDINGS_H
+#define CUWHY_SPOOL_RECORDINGS_H
+
+#include <limits.h>
+
+#include "base/error.h"
+#include "base/vec.h"
+#include "spool/layout.h"
+
+struct recording {
+    char folder[PATH_MAX];
+    char output[PATH_MAX]; /* "" if its control page cannot be read */
+    bool has_collector;
+};
+
+struct recordings {
+    struct recording *items;
+    size_t count, capacity;
+};
+
+void recordings_find(struct recordings *list);
+/* The running recording of the trace at `path`; with NULL, the only one. */
+bool recordings_choose(const char *path, struct recording *chosen, struct error *error);
+/* Whether every process of the recording has taken up this state of the capture. */
+bool recording_has_reached(const struct recording *recording, enum capture_state state);
+
+#endif
