@@ -1,10 +1,12 @@
 #include "cli/input.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/resource.h>
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "collect/collector.h"
 #include "store/merge.h"
 
 int input_option(const struct command *command, int option, char **argv,
@@ -56,6 +58,11 @@ static bool check_filter(const struct trace *trace, struct error *error)
 
 static struct trace *open_one(const char *path, struct error *error)
 {
+    /* A file-size limit must fail the recovery, and not end the command. */
+    void (*former)(int) = signal(SIGXFSZ, SIG_IGN);
+    if (!collector_recover(path, error))
+        cli_say("%s is incomplete, and could not be completed: %s", path, error->message);
+    signal(SIGXFSZ, former);
     return trace_open(path, error);
 }
 

@@ -7,3 +7,5 @@ cuwhy_SOURCES += src/cli/export.c src/cli/view.c src/cli/showing.c src/cli/showi
 cuwhy_SOURCES += src/cli/output.c src/cli/output.h
 cuwhy_SOURCES += src/cli/import.c
 cuwhy_SOURCES += src/cli/report.c src/cli/diff.c
+cuwhy_SOURCES += src/cli/record.c src/cli/record_run.c src/cli/record_run.h src/cli/collect.c
+cuwhy_SOURCES += src/cli/ctl.c src/cli/doctor.c src/cli/top.c

@@ -64,10 +64,8 @@ static int dispatch(int argc, char **argv)
         return EXIT_OK;
     }
     const struct command *command = find_command(argv[1]);
-    if (!command) {
-        cli_say("unknown command '%s'", argv[1]);
-        return EXIT_USAGE;
-    }
+    if (!command)
+        return command_record.run(argc, argv);
     if (argc > 2 && asks_for_help(argv[2]))
         return cli_help(command);
     return command->run(argc - 1, argv + 1);

@@ -237,17 +237,24 @@ bool collector_step(struct collector *collector, struct error *error)
     return true;
 }
 
+static bool is_empty(const struct collector *collector)
+{
+    if (writer_last_id(collector->writer, TABLE_CALL))
+        return atomic_load(&collector->control->refusals) &&
+               !writer_last_id(collector->writer, TABLE_QUEUE);
+    /* A capture that saw a program do nothing has told something. */
+    return !options_start_dormant(&collector->options) || collector->saved.capture_start_ns < 0;
+}
+
 struct collector_status collector_status(const struct collector *collector)
 {
     int64_t spent_ns = clock_now_ns() - collector->origin_ns - collector->now_ns;
-    bool has_calls = writer_last_id(collector->writer, TABLE_CALL) > 0;
     return (struct collector_status){
         .processes = (int)writer_last_id(collector->writer, TABLE_PROCESS),
         .running = collector_running(collector),
         .refusals = (int)atomic_load(&collector->control->refusals),
         .capture = min_i64(atomic_load(&collector->control->capture), CAPTURE_ENDED),
-        .has_captured = has_calls || collector->saved.capture_start_ns >= 0,
-        .has_calls = has_calls,
+        .is_empty = is_empty(collector),
         .reached_cap = collector->reached_cap,
         .pause_ns = collector->step_bytes >= BUSY_BYTES ? 0 : max_i64(0, STEP_EVERY_NS - spent_ns)};
 }
@@ -269,9 +276,9 @@ bool collector_close_if_idle(struct collector *collector)
 
 static void release_processes(struct collector *collector)
 {
+    spool_folder_remove(collector->folder);
     VEC_EACH (source, &collector->sources)
         source_retire(collector, *source);
-    spool_folder_remove(collector->folder);
     collector_free(collector);
 }
 

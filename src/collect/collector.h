@@ -22,7 +22,8 @@ struct collector_status {
     int processes, running;
     int refusals; /* processes that said why they could not be traced */
     enum capture_state capture;
-    bool has_captured, has_calls, reached_cap;
+    bool is_empty; /* CUDA was not used, could not be traced, or the capture never began */
+    bool reached_cap;
     int64_t pause_ns; /* until the next step is due */
 };
 struct collector_status collector_status(const struct collector *collector);

@@ -16,3 +16,4 @@ libcore_la_SOURCES += \
 	src/collect/stale.c \
 	src/collect/state.h \
 	src/collect/trim.c src/collect/trim.h
+libcore_la_SOURCES += src/run/spawn.c src/run/spawn.h

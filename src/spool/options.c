@@ -32,6 +32,8 @@ const struct option_info option_table[] = {
     {"last", "CUWHY_LAST", OPTION_TYPE_DURATION, AT(last_ns)},
     {"trigger", "CUWHY_TRIGGER", OPTION_TYPE_DURATION, AT(trigger_ns)},
     {"frame", "CUWHY_FRAME", OPTION_TYPE_TEXT, AT(frame)},
+    {"deadline", "CUWHY_DEADLINE", OPTION_TYPE_DURATION, AT(deadline_ns)},
+    {"quiet", "CUWHY_QUIET", OPTION_TYPE_SWITCH, AT(quiet)},
 };
 const size_t option_count = COUNT_OF(option_table);
 

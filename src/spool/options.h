@@ -23,9 +23,9 @@ extern const char *const stack_choice_names[STACKS_CHOICES];
 /* Strings point into the environment, and are NULL where not given; times are 0. */
 struct options {
     const char *output, *own, *cupti, *range, *frame;
-    bool force, all_calls, graph_nodes, no_locks, cold_jit, light, paused, profiler_api;
+    bool force, all_calls, graph_nodes, no_locks, cold_jit, light, paused, profiler_api, quiet;
     enum stack_choice stacks;
-    int64_t delay_ns, duration_ns, last_ns, trigger_ns;
+    int64_t delay_ns, duration_ns, last_ns, trigger_ns, deadline_ns;
     int64_t max_bytes;
 };
 

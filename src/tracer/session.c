@@ -149,7 +149,7 @@ bool session_attach(struct error *error)
 void session_refuse(const struct error *why)
 {
     tracer_say("%s. %s runs untraced.", why->message, program_invocation_short_name);
-    const char *given = getenv(VARIABLE_SPOOL);
+    const char *given = *folder ? folder : getenv(VARIABLE_SPOOL);
     struct error ignored;
     struct spool_control *control = given ? spool_control_open(given, NULL, &ignored) : NULL;
     if (control)
@@ -171,6 +171,10 @@ static void wait_for_collector(void)
         }
         clock_sleep_ns(NS_PER_MS);
     }
+    /* Of several processes, the last one speaks. */
+    if (!tracer.options.quiet && access(folder, F_OK) != 0 &&
+        access(tracer.control->output, F_OK) == 0)
+        tracer_say("wrote %s: read it with 'cuwhy report'", tracer.control->output);
 }
 
 void session_leave(void)

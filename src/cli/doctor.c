@@ -1,0 +1,214 @@
+/* cuwhy doctor: records a tiny program of its own, and reads from the trace what works here. */
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <sys/statvfs.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/install.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "base/util.h"
+#include "cli/cli.h"
+#include "cuda/probe.h"
+#include "spool/folder.h"
+#include "spool/options.h"
+#include "store/cursor.h"
+#include "store/file.h"
+
+#define PROBE_FLAG "--probe"
+
+enum grade {
+    GRADE_OK,
+    GRADE_NOTE,
+    GRADE_FAILED,
+};
+
+struct checkup {
+    bool has_failed;
+};
+
+__attribute__((format(printf, 4, 5))) static void tell(struct checkup *checkup, enum grade grade,
+                                                       const char *subject, const char *format, ...)
+{
+    static const char *const words[] = {"ok", "note", "FAILED"};
+    va_list args;
+    va_start(args, format);
+    printf("%-7s%-14s", words[grade], subject);
+    vprintf(format, args);
+    putchar('\n');
+    va_end(args);
+    checkup->has_failed |= grade == GRADE_FAILED;
+}
+
+static void check_install(struct checkup *checkup)
+{
+    char path[PATH_MAX];
+    struct error error;
+    struct statvfs space;
+    if (install_find_library("libcuwhy.so", path, &error))
+        tell(checkup, GRADE_OK, "tracer", "%s", path);
+    else
+        tell(checkup, GRADE_FAILED, "tracer", "%s", error.message);
+    if (!spool_root(path, &error) ||
+        (statvfs(path, &space) != 0 && !FAIL(&error, "cannot read %s: %m", path))) {
+        tell(checkup, GRADE_FAILED, "spool", "%s", error.message);
+        return;
+    }
+    int64_t free_bytes = (int64_t)(space.f_bavail * space.f_frsize);
+    bool is_tight = free_bytes < (int64_t)SPOOL_FILE_BYTES;
+    tell(checkup, is_tight ? GRADE_NOTE : GRADE_OK, "spool", "%s, %s free%s", path,
+         format_size(free_bytes).text,
+         is_tight ? ": a burst may lose events; make room, or set CUWHY_SPOOL_DIR" : "");
+}
+
+/* Runs this command again. True if that succeeds; `said` gets its first message either way. */
+static bool run_self(char **argv, struct error *said)
+{
+    int channel[2], status = -1;
+    if (pipe2(channel, O_CLOEXEC) != 0)
+        return FAIL(said, "cannot make a pipe: %m");
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, channel[1], STDERR_FILENO);
+    pid_t pid;
+    int failure = posix_spawn(&pid, argv[0], &actions, NULL, argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    close(channel[1]);
+    struct text output = {0};
+    char bytes[1024];
+    text_add(&output, failure ? strerror(failure) : "");
+    for (ssize_t length; (length = read(channel[0], bytes, sizeof bytes)) > 0;)
+        text_add_bytes(&output, bytes, length);
+    close(channel[0]);
+    if (!failure)
+        waitpid(pid, &status, 0);
+    const char *message = output.bytes + (starts_with(output.bytes, "cuwhy: ") ? 7 : 0);
+    error_format(said, "%.*s", (int)strcspn(message, "\n"), message);
+    if (!*message && WIFSIGNALED(status))
+        error_format(said, "a small test program died: %s", strsignal(WTERMSIG(status)));
+    text_free(&output);
+    return status == 0;
+}
+
+static const char *fact(const struct trace *trace, int64_t device, const char *key)
+{
+    const char *value = trace_fact(trace, -1, device, key);
+    return value ? value : "unknown";
+}
+
+static void tell_of_gpus(struct checkup *checkup, const struct trace *trace)
+{
+    long api = strtol(fact(trace, -1, "cuda_driver_api"), NULL, 10);
+    tell(checkup, GRADE_OK, "driver", "version %s, for CUDA %ld.%ld",
+         fact(trace, -1, "driver_version"), api / 1000, api % 1000 / 10);
+    VEC_EACH (each, &trace->facts) {
+        if (each->device >= 0 && strcmp(each->key, "name") == 0)
+            tell(checkup, GRADE_OK, "GPU", "%d: %s, compute capability %s", (int)each->device,
+                 each->value, fact(trace, each->device, "compute_capability"));
+    }
+    const char *persists = fact(trace, -1, "persistence_mode");
+    if (strcmp(persists, "off") == 0)
+        tell(checkup, GRADE_NOTE, "persistence",
+             "off, so programs may start slowly: run nvidia-persistenced, or 'nvidia-smi -pm 1'");
+    else if (strcmp(persists, "on") == 0)
+        tell(checkup, GRADE_OK, "persistence", "on");
+}
+
+static int64_t count_rows(const struct trace *trace, enum table table)
+{
+    int64_t row[MOST_COLUMNS], count = 0;
+    struct error ignored;
+    struct cursor *rows = cursor_open(trace, table);
+    while (cursor_next(rows, row))
+        count++;
+    return cursor_close(rows, &ignored) ? count : 0;
+}
+
+static void tell_of_tracing(struct checkup *checkup, const struct trace *trace)
+{
+    tell(checkup, GRADE_OK, "CUPTI", "%s (API %s)", fact(trace, -1, "cupti_path"),
+         fact(trace, -1, "cupti_version"));
+    if (count_rows(trace, TABLE_OP))
+        tell(checkup, GRADE_OK, "tracing", "a test program's calls and GPU work were recorded");
+    else
+        tell(checkup, GRADE_FAILED, "tracing",
+             "CUPTI reported no GPU work; it may be older than the GPU: set CUWHY_CUPTI");
+    if (strcmp(fact(trace, -1, "lock_watch"), "on") == 0)
+        tell(checkup, GRADE_OK, "driver locks", "waits are measured");
+    if (trace->sites.count > 1)
+        tell(checkup, GRADE_OK, "stacks", "captured; build with -g to get your lines");
+    const char *cache = fact(trace, -1, "jit_cache");
+    bool serves = strcmp(cache, "writable") == 0;
+    tell(checkup, serves ? GRADE_OK : GRADE_NOTE, "JIT cache", "%s is %s%s",
+         fact(trace, -1, "jit_cache_path"), cache,
+         serves ? "" : ", so PTX is compiled on every run: see CUDA_CACHE_PATH and _DISABLE");
+    VEC_EACH (loss, &trace->losses)
+        tell(checkup, GRADE_NOTE, "not recorded", "%s", loss->what);
+}
+
+static void check_recording(struct checkup *checkup, char *self)
+{
+    const char *parent = getenv("TMPDIR");
+    char *folder = xprintf("%s/cuwhy-doctor-XXXXXX", parent && *parent ? parent : "/tmp");
+    if (!mkdtemp(folder)) {
+        tell(checkup, GRADE_FAILED, "tracing", "cannot make %s: %m; set TMPDIR", folder);
+        free(folder);
+        return;
+    }
+    /* Of the user's options, only the choice of CUPTI bears on what works. */
+    for (size_t i = 0; i < option_count; i++)
+        if (strcmp(option_table[i].flag, "cupti") != 0)
+            unsetenv(option_table[i].variable);
+    char *path = xprintf("%s/probe.sqlite", folder);
+    struct error said, unopened;
+    bool ran =
+        run_self((char *[]){self, "record", "-qo", path, self, "doctor", PROBE_FLAG, NULL}, &said);
+    struct trace *trace = ran ? trace_open(path, &unopened) : NULL;
+    if (trace) {
+        tell_of_gpus(checkup, trace);
+        tell_of_tracing(checkup, trace);
+        trace_close(trace);
+    } else {
+        tell(checkup, GRADE_FAILED, "tracing", "%s",
+             ran && !*said.message ? unopened.message : said.message);
+    }
+    trace_file_remove(path);
+    rmdir(folder);
+    free(path);
+    free(folder);
+}
+
+static int run(int argc, char **argv)
+{
+    struct error error;
+    if (argc == 2 && strcmp(argv[1], PROBE_FLAG) == 0)
+        return probe_gpu(&error) ? EXIT_OK : cli_fail(&error);
+    if (argc > 1)
+        return cli_usage(&command_doctor, "doctor takes no argument");
+    struct checkup checkup = {0};
+    char self[PATH_MAX];
+    check_install(&checkup);
+    if (!realpath("/proc/self/exe", self))
+        tell(&checkup, GRADE_FAILED, "/proc", "cannot be read (%m): mount it");
+    else if (!run_self((char *[]){self, "doctor", PROBE_FLAG, NULL}, &error))
+        tell(&checkup, GRADE_FAILED, "GPU", "%s", error.message);
+    else if (!checkup.has_failed)
+        check_recording(&checkup, self);
+    puts(checkup.has_failed ? "\ncuwhy cannot record here until that is mended."
+                            : "\ncuwhy can record here: try 'cuwhy ./your-program'.");
+    return checkup.has_failed ? EXIT_FAILED : EXIT_OK;
+}
+
+const struct command command_doctor = {
+    "doctor",
+    "",
+    "check what works on this machine, and say how to mend the rest",
+    "Records a tiny test program on the first GPU, and lists what worked.\n"
+    "Exits with 1 if cuwhy cannot record here.\n",
+    run,
+};

@@ -1,0 +1,208 @@
+#include "cli/record_run.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "base/util.h"
+#include "cli/input.h"
+#include "collect/collector.h"
+#include "render/report.h"
+#include "run/spawn.h"
+#include "spool/folder.h"
+
+/* Traced processes that outlive the program get this long to end. */
+#define STRAGGLER_PATIENCE_NS (2 * NS_PER_S)
+/* Whoever sends SIGTERM is apt to send SIGKILL 10 s later. */
+#define TERMINATED_END_CAPTURE_NS (4 * NS_PER_S)
+#define TERMINATED_SEAL_NS (8 * NS_PER_S)
+
+struct recording {
+    const struct record_request *request;
+    struct collector *collector;
+    struct child child;
+    int64_t ended_ns; /* the program's end */
+};
+
+int record_cannot_run(const char *program, int failure)
+{
+    bool is_word = failure == ENOENT && !strchr(program, '/');
+    cli_say("cannot run %s: %s%s", program, strerror(failure),
+            !is_word                     ? ""
+            : access(program, X_OK) == 0 ? " in PATH; put ./ before it"
+                                         : "; 'cuwhy --help' lists cuwhy's own commands");
+    return failure == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
+}
+
+void record_die_of(int number)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, number);
+    prctl(PR_SET_DUMPABLE, 0); /* a core of cuwhy's could replace the program's */
+    signal(number, SIG_DFL);
+    pthread_sigmask(SIG_UNBLOCK, &set, NULL);
+    raise(number);
+}
+
+static void say_snapshot(const char *path, const struct error *error)
+{
+    if (path)
+        cli_say("saved the snapshot %s", path);
+    else
+        cli_fail(error);
+}
+
+static bool start_collector(struct recording *recording, struct error *error)
+{
+    const struct record_request *request = recording->request;
+    char folder[PATH_MAX];
+    int gate = spool_folder_for(request->output, folder, error)
+                   ? spool_gate_enter(folder, true, error)
+                   : -1;
+    if (gate < 0)
+        return false;
+    recording->collector =
+        collector_start(request->output, folder, &request->options, clock_now_ns(), error);
+    if (!recording->collector)
+        rmdir(folder);
+    spool_gate_leave(gate);
+    if (!recording->collector)
+        return false;
+    collector_on_snapshot(recording->collector, say_snapshot);
+    setenv(VARIABLE_SPOOL, folder, 1);
+    return true;
+}
+
+/* Until the trace can be sealed. */
+static bool collect(struct recording *recording, struct error *error)
+{
+    struct collector *collector = recording->collector;
+    const struct child *child = &recording->child;
+    while (collector_step(collector, error)) {
+        struct collector_status status = collector_status(collector);
+        int64_t now_ns = clock_now_ns();
+        bool is_over = status.capture == CAPTURE_ENDED;
+        if (!child->pid && !recording->ended_ns)
+            recording->ended_ns = now_ns;
+        if ((is_over || !child->pid) && collector_close_if_idle(collector))
+            return true;
+        if (!is_over && !child->pid && now_ns - recording->ended_ns > STRAGGLER_PATIENCE_NS) {
+            cli_say("%s has ended, so the recording of the processes that it left running ends too",
+                    recording->request->command[0]);
+            collector_end_capture(collector);
+        }
+        if (child->terminated_ns && now_ns - child->terminated_ns > TERMINATED_END_CAPTURE_NS)
+            collector_end_capture(collector);
+        child_await(&recording->child, status.pause_ns);
+    }
+    return false;
+}
+
+static void say_why_empty(const struct record_request *request,
+                          const struct collector_status *status)
+{
+    const struct options *options = &request->options;
+    const char *program = request->command[0];
+    if (status->refusals)
+        return; /* the process has said why */
+    if (!status->processes || !options_start_dormant(options))
+        cli_say("%s did not use CUDA, or found no driver, so there is no trace; 'cuwhy doctor' "
+                "checks this machine",
+                program);
+    else if (options->range)
+        cli_say("%s never began an NVTX range named '%s', so there is no trace", program,
+                options->range);
+    else
+        cli_say("the capture never began, so there is no trace: %s",
+                options->delay_ns       ? "the program ended within --delay"
+                : options->profiler_api ? "cudaProfilerStart was not called"
+                                        : "no 'cuwhy ctl start' came");
+}
+
+/* Whether there is a trace to report on. */
+static bool finish_trace(struct recording *recording)
+{
+    const struct record_request *request = recording->request;
+    struct error error;
+    bool ok = collect(recording, &error);
+    struct collector_status status = collector_status(recording->collector);
+    if (ok && status.is_empty) {
+        say_why_empty(request, &status);
+        collector_discard(recording->collector);
+        return false;
+    }
+    int64_t terminated_ns = recording->child.terminated_ns;
+    if (!ok)
+        collector_abandon(recording->collector);
+    else
+        ok = collector_finish(recording->collector,
+                              terminated_ns ? terminated_ns + TERMINATED_SEAL_NS : INT64_MAX,
+                              &error);
+    if (!ok)
+        cli_say("%s. The recording has ended; once there is room, 'cuwhy report' completes the "
+                "trace.",
+                error.message);
+    else if (status.reached_cap && !request->options.last_ns)
+        cli_say("the trace reached its size cap, and the recording has ended: raise --max-size, or "
+                "keep only the end with --last");
+    return ok;
+}
+
+/* As the user would type it. */
+static const char *short_path(const char *path)
+{
+    char here[PATH_MAX];
+    size_t length = getcwd(here, sizeof here) ? strlen(here) : 0;
+    bool is_below = length && strncmp(path, here, length) == 0 && path[length] == '/';
+    return is_below && path[length + 1] != '-' ? path + length + 1 : path;
+}
+
+static void print_report(const struct record_request *request)
+{
+    struct error error;
+    struct report_options options = {.frame_range = request->options.frame,
+                                     .deadline_ns = request->options.deadline_ns};
+    struct trace *trace = trace_open(short_path(request->output), &error);
+    struct report *report = trace ? report_make_with_progress(trace, &options, &error) : NULL;
+    if (report) {
+        fputc('\n', stderr);
+        report_print_text(trace, report, stderr);
+        report_free(report);
+    } else {
+        cli_say("%s. The trace is %s.", error.message, short_path(request->output));
+    }
+    if (trace)
+        trace_close(trace);
+}
+
+int record_run(const struct record_request *request, int *fatal_signal)
+{
+    struct recording recording = {.request = request};
+    struct child *child = &recording.child;
+    struct error error;
+    child_hold_signals(child);
+    if (!start_collector(&recording, &error)) {
+        cli_fail(&error);
+        return EXIT_CANNOT_START;
+    }
+    int failure = child_start(child, request->command);
+    if (failure) {
+        collector_discard(recording.collector);
+        return record_cannot_run(request->command[0], failure);
+    }
+    step_aside();
+    bool has_trace = finish_trace(&recording);
+    if (!child->pid)
+        child_release_signals(child);
+    if (has_trace && !request->options.quiet)
+        print_report(request);
+    while (child->pid)
+        child_await(child, 3600 * NS_PER_S);
+    if (!WIFSIGNALED(child->wait_status))
+        return WEXITSTATUS(child->wait_status);
+    *fatal_signal = WTERMSIG(child->wait_status);
+    return 128 + *fatal_signal;
+}
