@@ -17,8 +17,10 @@ static struct made analyse(struct trace *trace, const struct report_options *opt
 {
     struct error error;
     struct report *report = report_make(trace, options, &error);
-    if (!report)
-        fail_msg("%s", error.message);
+    if (!report) {
+        print_error("%s\n", error.message);
+        abort();
+    }
     int64_t sliced_ns = 0;
     VEC_EACH (slice, &report->slices)
         sliced_ns += slice->duration_ns;

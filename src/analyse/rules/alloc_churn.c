@@ -111,8 +111,9 @@ static bool conclude_pinned(struct draft *draft)
 static bool conclude_managed(struct draft *draft)
 {
     static const char *const fixes[MAKER_COUNT] = {
-        [MAKER_OWN] = "Allocate once before the loop: new managed memory also has to be faulted in "
-                      "again.",
+        [MAKER_OWN] =
+            ("Allocate once before the loop: new managed memory also has to be faulted in "
+             "again."),
         [MAKER_LIBRARY] = "Give it a pool, or keep its objects across iterations.",
     };
     draft_blame(draft, ALLOCATING);

@@ -27,12 +27,14 @@ static bool blame_holders(struct draft *draft)
             continue;
         uint64_t key = (uint64_t)pair->holder.site_id << 32 ^ (uint64_t)pair->holder.api_id;
         int64_t number = map_get(&index, key);
-        if (number) {
-            holders.items[number - 1].count += pair->count;
-            holders.items[number - 1].cost_ns += pair->wait_ns;
+        if (!number)
+            map_put(&index, key, number = (int64_t)holders.count + 1);
+        struct place *holder = VEC_AT(&holders, number - 1);
+        if (holder->api_id) {
+            holder->count += pair->count;
+            holder->cost_ns += pair->wait_ns;
         } else {
-            VEC_PUSH(&holders, pair->holder);
-            map_put(&index, key, (int64_t)holders.count);
+            *holder = pair->holder;
         }
         worst = pair->worst.duration_ns > worst.duration_ns ? pair->worst : worst;
     }

@@ -22,8 +22,8 @@ static bool claim_lazy(const struct study *study, const struct step *step, struc
 static bool conclude_lazy(struct draft *draft)
 {
     static const char *const fixes[MAKER_COUNT] = {
-        [MAKER_OWN] = "Load the kernel at start-up with cudaFuncGetAttributes, or launch it once "
-                      "there, or set CUDA_MODULE_LOADING=EAGER.",
+        [MAKER_OWN] = ("Load the kernel at start-up with cudaFuncGetAttributes, or launch it once "
+                       "there, or set CUDA_MODULE_LOADING=EAGER."),
         [MAKER_LIBRARY] = "Warm up: run each kind and shape of work once before it matters.",
     };
     const struct tally_row *total = &draft->tally->total;

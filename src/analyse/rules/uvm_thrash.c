@@ -28,8 +28,8 @@ static bool claim(const struct study *study, const struct step *step, struct cla
 static bool conclude(struct draft *draft)
 {
     static const char *const fixes[MAKER_COUNT] = {
-        [MAKER_OWN] = "Call cudaMemPrefetchAsync before the kernel and before the host reads, or "
-                      "keep the data in device memory and copy it yourself.",
+        [MAKER_OWN] = ("Call cudaMemPrefetchAsync before the kernel and before the host reads, or "
+                       "keep the data in device memory and copy it yourself."),
         [MAKER_LIBRARY] = "Give it device memory in place of managed memory, or prefetch.",
     };
     const struct paging_study *paging = &draft->study->paging[draft->phase];
