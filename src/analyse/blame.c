@@ -151,9 +151,13 @@ char *blame_chain(const struct study *study, struct instance *instance)
         return NULL;
     add_call(&text, study->trace, &call);
     bool leads = false;
+    const struct thread_row *threads = study->trace->threads.items;
+    int64_t process_id = threads[call.thread_id].process_id;
     if (lookup_call(study->lookup, instance->holder_call_id, &call, &budget)) {
-        text_printf(&text, " waited %s for the driver lock, held by ",
-                    DURATION(instance->duration_ns));
+        text_printf(&text, " waited %s %s ", DURATION(instance->duration_ns),
+                    threads[call.thread_id].process_id == process_id
+                        ? "for the driver lock, held by"
+                        : "behind another process's");
         add_call(&text, study->trace, &call);
         add_reason(&text, study, ", which", &budget, instance);
         leads = true;

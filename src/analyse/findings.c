@@ -124,7 +124,8 @@ static void conclude(struct findings *findings, size_t index)
     if (rule->conclude(&draft)) {
         if (draft.culprit)
             list_places(&finding, &draft);
-        finding.title = xstrdup(draft.title);
+        finding.inferred |= trace_is_imported(findings->study->trace);
+        finding.title = xprintf("%s%s", draft.title, finding.inferred ? " (inferred)" : "");
         finding.evidence = text_take(&draft.evidence);
         finding.fix = text_take(&draft.fix);
         findings->candidates[findings->count++] =
@@ -274,10 +275,12 @@ int64_t findings_settle(struct findings *findings)
     int64_t saved_ns = 0, host_ns = 0;
     for (size_t i = 0; i < findings->count; i++) {
         struct candidate *candidate = &findings->candidates[i];
-        judge(findings, candidate, report->phase_ns[PHASE_STEADY] - report->gpu_busy_ns - saved_ns);
+        /* The busiest GPU may be the straggler's. */
+        int64_t needed_ns = candidate->rule == &rule_peer_wait ? 0 : report->gpu_busy_ns;
+        judge(findings, candidate, report->phase_ns[PHASE_STEADY] - needed_ns - saved_ns);
         saved_ns += candidate->shown ? candidate->further_ns : 0;
-        host_ns +=
-            candidate->shown && candidate->rule != &rule_throttled ? candidate->further_ns : 0;
+        bool is_of_host = candidate->rule != &rule_throttled && candidate->rule != &rule_peer_wait;
+        host_ns += candidate->shown && is_of_host ? candidate->further_ns : 0;
     }
     report->total_saving_ns += saved_ns;
     return host_ns;

@@ -21,6 +21,8 @@ libcore_la_SOURCES += \
 	src/analyse/rules/sync_per_launch.c src/analyse/rules/throttled.c \
 	src/analyse/rules/tiny_kernels.c src/analyse/rules/uvm_thrash.c
 
+libcore_la_SOURCES += src/analyse/peers.c src/analyse/peers.h \
+	src/analyse/rules/driver_contention.c src/analyse/rules/peer_wait.c
 libcore_la_SOURCES += src/analyse/diff.c src/analyse/diff.h
 
 # Synthetic traces: a test links it with `NAME_LDADD = libbuilder.la $(LDADD)`.

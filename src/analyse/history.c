@@ -19,12 +19,18 @@ struct thread_history {
     int64_t dispatch_ns, submits;
     bool after_wait, after_copy_wait, after_async_free;
     int64_t small_copy_direction;
+    int64_t unknown_blocks[2]; /* that are live: of the device, and pinned */
 };
 
 struct process_history {
     int64_t thread_id, turn_calls;      /* of the last call */
     int64_t turn_starts_ns[TURN_CALLS]; /* of that turn's last calls */
     int64_t call_end_ns, gpu_end_ns;
+};
+
+/* The call that is the last to leave a host's kernel driver, of those that have begun. */
+struct driver_visit {
+    int64_t process_id, call_id, end_ns;
 };
 
 struct history {
@@ -34,9 +40,11 @@ struct history {
     int64_t *stream_end_ns; /* by queue */
     struct work recent[RECENT_WORK];
     size_t recent_count;
-    struct map stacks;       /* by the context of a call */
-    struct map live_blocks;  /* address: packed size class, kind and whether it was reusable */
-    struct map spare_blocks; /* kind and size class: how many were freed and not yet reused */
+    struct map stacks;           /* by the context of a call */
+    struct map live_blocks;      /* address: packed size class, kind and whether it was reusable */
+    struct map spare_blocks;     /* kind and size class: how many were freed and not yet reused */
+    struct driver_visit *visits; /* by the name of a host */
+    struct map least_driver_ns;  /* by function, site and size */
 };
 
 struct history *history_open(const struct study *study)
@@ -46,6 +54,7 @@ struct history *history_open(const struct study *study)
     history->threads = xcalloc(study->trace->threads.count, sizeof *history->threads);
     history->processes = xcalloc(study->trace->processes.count, sizeof *history->processes);
     history->stream_end_ns = xcalloc(study->trace->queues.count, sizeof *history->stream_end_ns);
+    history->visits = xcalloc(study->trace->names.count, sizeof *history->visits);
     return history;
 }
 
@@ -54,6 +63,8 @@ void history_close(struct history *history)
     free(history->threads);
     free(history->processes);
     free(history->stream_end_ns);
+    free(history->visits);
+    map_free(&history->least_driver_ns);
     map_free(&history->stacks);
     map_free(&history->live_blocks);
     map_free(&history->spare_blocks);
@@ -132,7 +143,7 @@ static bool is_waiting_call(const struct step *step)
     if (class_is_sync(step->class) || step_part_ns(step, CAUSE_GPU_WAIT))
         return true;
     if (step->class == CLASS_FREE_DEVICE || step->class == CLASS_FREE_PINNED)
-        return step->call.handle;
+        return call_has_block(&step->call);
     /* Even an asynchronous copy blocks, if it ends in pageable memory. */
     return class_is_copy(step->class) && step->shape->direction == COPY_DEVICE_TO_HOST &&
            (step->class == CLASS_COPY || step->shape->destination == MEMORY_PAGEABLE);
@@ -185,6 +196,15 @@ static int64_t size_class(int64_t bytes)
     return (bytes + unit - 1) / unit * unit;
 }
 
+/* With no address to go by, a thread's free is taken to be of the block that it last allocated. */
+static uint64_t guess_address(struct history *history, const struct step *step, bool allocates)
+{
+    bool is_pinned = step->class == CLASS_ALLOC_PINNED || step->class == CLASS_FREE_PINNED;
+    int64_t *depth = &history->threads[step->call.thread_id].unknown_blocks[is_pinned];
+    int64_t number = allocates ? ++*depth : (*depth)--;
+    return hash_mix(hash_mix(step->call.thread_id, is_pinned), number);
+}
+
 /* Plays a cache of freed blocks. A size class is a multiple of 512, which leaves its low bits for
  * the kind and a flag. */
 static void follow_blocks(struct history *history, struct step *step)
@@ -194,9 +214,11 @@ static void follow_blocks(struct history *history, struct step *step)
         KIND_MASK = 255
     };
     bool allocates = class_is_alloc(step->class);
-    if ((!allocates && !class_is_free(step->class)) || !step->call.handle || step->call.result)
+    if ((!allocates && !class_is_free(step->class)) || !call_has_block(&step->call) ||
+        step->call.result)
         return;
-    uint64_t address = hash_mix(step->process_id, step->call.handle);
+    uint64_t address = step->call.handle ? hash_mix(step->process_id, step->call.handle)
+                                         : guess_address(history, step, allocates);
     int64_t block = allocates ? size_class(step->call.bytes) | step->class
                               : map_get(&history->live_blocks, address);
     if (!block)
@@ -210,6 +232,31 @@ static void follow_blocks(struct history *history, struct step *step)
         map_free(&history->live_blocks);
     map_put(&history->spare_blocks, bin, allocates ? spare - step->reusable : spare + 1);
     map_put(&history->live_blocks, address, allocates ? block | (step->reusable ? REUSED : 0) : 0);
+}
+
+/* A call waited behind another process's if it began inside that one, ended after it, and was
+ * slower in the kernel driver than its like has been. */
+static void follow_driver(struct history *history, struct step *step)
+{
+    const struct call_row *call = &step->call;
+    int64_t driver_ns = step_part_ns(step, CAUSE_KERNEL_DRIVER);
+    if (!driver_ns || history->study->trace->processes.count <= 2)
+        return;
+    int64_t host_id = history->study->trace->processes.items[step->process_id].host_id;
+    struct driver_visit *visit = &history->visits[host_id];
+    uint64_t key = hash_mix(hash_mix(call->api_id, step->site_id), size_class(call->bytes));
+    int64_t least_ns = map_get(&history->least_driver_ns, key);
+    if (history->least_driver_ns.count > MOST_CONTEXTS)
+        map_free(&history->least_driver_ns);
+    if (!least_ns || driver_ns < least_ns) {
+        map_put(&history->least_driver_ns, key, driver_ns);
+    } else if (visit->process_id != step->process_id && visit->end_ns > call->start_ns &&
+               visit->end_ns < END_NS(call)) {
+        step->rival_call_id = visit->call_id;
+        step->rival_wait_ns = min_i64(driver_ns - least_ns, visit->end_ns - call->start_ns);
+    }
+    if (driver_ns * 2 > call->duration_ns && END_NS(call) > visit->end_ns)
+        *visit = (struct driver_visit){step->process_id, call->id, END_NS(call)};
 }
 
 static void follow_work(struct history *history, struct step *step)
@@ -244,6 +291,7 @@ void history_complete(struct history *history, struct step *step)
     measure_gap(history, thread, step);
     follow_turns(thread, step);
     follow_blocks(history, step);
+    follow_driver(history, step);
     if (step->work.op_id)
         follow_work(history, step);
     thread->end_ns = max_i64(thread->end_ns, END_NS(&step->call));

@@ -40,6 +40,7 @@ static bool gather(struct analysis *analysis, struct error *error)
     for (const struct step *step; (step = steps_next(steps));) {
         survey_add(survey, step);
         cadence_add(cadence, step);
+        peers_add(study, step);
         findings_claim(analysis->findings[step->phase], step);
         show_progress(analysis, 0, step);
     }

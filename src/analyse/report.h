@@ -61,6 +61,7 @@ struct finding {
     /* Estimates of wall time. The first shares no time with any other finding, and is 0 for a
      * consequence; the second is for this fix with no other. */
     int64_t predicted_saving_ns, saving_alone_ns;
+    bool inferred;                       /* its evidence was in part deduced, and not measured */
     bool saving_is_bound;                /* "at most": the fix may remove only some of the time */
     struct place places[FINDING_PLACES]; /* the first is the culprit; unused ones are zeros */
     struct instance worst;

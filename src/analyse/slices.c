@@ -58,6 +58,9 @@ static void slice_steady(struct study *study, const struct time_account *account
     int64_t asleep_ns = min_i64(account->asleep_ns, account->idle_ns[CAUSE_HOST]);
     study->report->gpu_busy_ns = min_i64(account->busy_ns, slicer.left_ns);
     take(&slicer, "gpu", "GPU at work", account->busy_ns);
+    take(&slicer, "peer-wait", "collectives wait for a late rank", account->peer_wait_ns);
+    take(&slicer, "communication", "communication kernels",
+         account->communication_ns - account->peer_wait_ns);
     take(&slicer, "idle", "the program sleeps", asleep_ns);
     for (int cause = 0; cause < CAUSE_COUNT; cause++)
         take(&slicer, cause_names[cause], idle_labels[cause],

@@ -8,6 +8,7 @@ struct time_account {
     int64_t startup_ns[BUDGET_CAUSES]; /* in the principal process's calls */
     /* The busiest GPU in the steady phase. The sleep is part of the idle time. */
     int64_t busy_ns, idle_ns[CAUSE_COUNT], asleep_ns;
+    int64_t communication_ns, peer_wait_ns; /* neither busy nor idle; the second is of the first */
 };
 
 void slices_make(struct study *study, const struct time_account *account);

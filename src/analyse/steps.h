@@ -51,6 +51,8 @@ struct step {
 
     /* Work on another stream that ended just as this work's long wait to start did. */
     struct work blocker;
+    /* Another process's call that it seems to have waited for, in the kernel driver. */
+    int64_t rival_call_id, rival_wait_ns;
 };
 
 #define SMALL_COPY_BYTES (16 * 1024)

@@ -139,13 +139,14 @@ bool study_open(struct study *study, const struct trace *trace, struct error *er
     VEC_EACH (process, &trace->processes)
         open_process(study, process);
     return read_spans(study, error) && study_find_phases(study, error) &&
-           read_compilations(study, error) && read_paging(study, error) &&
-           read_skew(study, error) && study_read_samples(study, error);
+           peers_read(study, error) && read_compilations(study, error) &&
+           read_paging(study, error) && read_skew(study, error) && study_read_samples(study, error);
 }
 
 bool study_close(struct study *study, struct error *error)
 {
     origins_close(study->origins);
+    peers_free(&study->peers);
     free(study->processes);
     free(study->threads);
     struct stretches *sets[] = {&study->asleep,     &study->off_cpu,    &study->at_rest,

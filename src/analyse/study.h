@@ -3,6 +3,7 @@
 #ifndef CUWHY_ANALYSE_STUDY_H
 #define CUWHY_ANALYSE_STUDY_H
 
+#include "analyse/peers.h"
 #include "analyse/report.h"
 #include "analyse/stretches.h"
 #include "base/clock.h"
@@ -60,6 +61,7 @@ struct study {
     int64_t long_gaps_ns;        /* in which the principal made no call and its GPU was idle */
     bool mostly_graphs;          /* whole graphs have most of the GPU's time */
     struct origins *origins;
+    struct peers peers;
     struct place unfinished; /* the longest call that never returned, and how many there were */
 
     struct stretches asleep, off_cpu;                 /* by thread */

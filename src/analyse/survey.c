@@ -16,11 +16,17 @@ struct process_survey {
     int64_t pending_asleep_ns, pending_long_ns; /* the same, up to the last call */
 };
 
+struct cover {
+    int64_t total_ns, until_ns;
+};
+
 /* One GPU in the steady phase. */
 struct device_survey {
     int64_t first_ns, last_ns;
     int64_t idle_ns[CAUSE_COUNT];
     int64_t run_ns, graph_ns;
+    /* The time covered by all its work, and by that which does not communicate. */
+    struct cover all, computing;
 };
 
 struct thread_survey {
@@ -55,6 +61,12 @@ static void note_link_rate(struct study *study, const struct op_row *op,
             max_i64(study->pinned_bytes_per_us, scaled(op->bytes, NS_PER_US, op->duration_ns));
 }
 
+static void cover(struct cover *cover, int64_t start_ns, int64_t end_ns)
+{
+    cover->total_ns += max_i64(0, end_ns - max_i64(start_ns, cover->until_ns));
+    cover->until_ns = max_i64(cover->until_ns, end_ns);
+}
+
 void survey_add_op(void *context, const struct op_row *op, const struct gap_row *gap)
 {
     struct survey *survey = context;
@@ -82,6 +94,16 @@ void survey_add_op(void *context, const struct op_row *op, const struct gap_row 
     device->idle_ns[gap->cause == CAUSE_HOST ? CAUSE_LAUNCH : gap->cause] += idle_ns - host_ns;
     device->run_ns += op->duration_ns;
     device->graph_ns += shape->kind == OP_GRAPH ? op->duration_ns : 0;
+    int64_t start_ns = max_i64(op->start_ns, steady_ns);
+    int64_t end_ns = min_i64(END_NS(op), study->trace->filter.to_ns);
+    cover(&device->all, start_ns, end_ns);
+    if (!peers_communicates(&study->peers, op->shape_id))
+        cover(&device->computing, start_ns, end_ns);
+}
+
+static int64_t communication_ns(const struct device_survey *device)
+{
+    return max_i64(0, device->all.total_ns - device->computing.total_ns);
 }
 
 static void add_kernel(struct survey *survey, const struct step *step)
@@ -239,8 +261,8 @@ static const struct device_survey *busiest_device(const struct survey *survey, i
         int64_t own_ns = device->last_ns - device->first_ns;
         for (int cause = 0; cause < CAUSE_COUNT; cause++)
             own_ns -= device->idle_ns[cause];
-        own_ns = min_i64(own_ns, device->run_ns);
-        if (own_ns > *busy_ns) {
+        own_ns = max_i64(0, min_i64(own_ns, device->run_ns) - communication_ns(device));
+        if (own_ns > *busy_ns || (busiest == &none && communication_ns(device))) {
             *busy_ns = own_ns;
             busiest = device;
         }
@@ -254,6 +276,13 @@ static void slice_time(struct survey *survey)
     const struct process_survey *sums = &survey->processes[study->principal];
     struct time_account account = {.asleep_ns = sums->asleep_ns};
     const struct device_survey *device = busiest_device(survey, &account.busy_ns);
+    VEC_EACH (each, &survey->devices)
+        VEC_PUSH(&study->peers.communication_ns, communication_ns(each));
+    account.communication_ns = communication_ns(device);
+    if (account.communication_ns)
+        account.peer_wait_ns =
+            min_i64(account.communication_ns,
+                    map_get(&study->peers.wait_by_device, device - survey->devices.items));
     memcpy(account.startup_ns, sums->startup_ns, sizeof account.startup_ns);
     memcpy(account.idle_ns, device->idle_ns, sizeof account.idle_ns);
     slices_make(study, &account);

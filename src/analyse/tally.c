@@ -13,7 +13,10 @@ static struct instance instance_of(const struct step *step, const struct claim *
                                 .call_id = step->call.id,
                                 .op_id =
                                     step->budget.op_id ? step->budget.op_id : step->work.op_id};
-    if (claim->in_gap) {
+    if (claim->holder_call_id) {
+        instance.holder_call_id = claim->holder_call_id;
+        instance.duration_ns = claim->cost_ns;
+    } else if (claim->in_gap) {
         instance.start_ns -= step->gap_ns;
         instance.duration_ns = step->gap_ns;
     } else if (claim->edit.run_ns || claim->edit.unblocked) {

@@ -11,6 +11,7 @@ struct claim {
     int64_t cost_ns;
     struct edit edit;
     int64_t amounts[CLAIM_AMOUNTS]; /* whatever else the rule wants added up */
+    int64_t holder_call_id;         /* the cost is a wait for this call */
     bool in_gap;                    /* the cost lies before the call, and not in it */
 };
 

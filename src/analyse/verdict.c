@@ -6,6 +6,7 @@
 
 #define GPU_BOUND_PERCENT 80
 #define IDLE_PERCENT 50
+#define COMMUNICATING_PERCENT 20
 /* Without a record of sleep, long stretches outside CUDA must fill this much to be called idle. */
 #define SEEMS_IDLE_PERCENT 90
 /* A program is host-bound, however busy its GPU, if fixes would save this much. */
@@ -38,6 +39,12 @@ static bool is_startup_bound(const struct study *study)
            (!loops || cuda_startup_ns(report) > 20 * steady_ns);
 }
 
+static bool ranks_wait(const struct study *study)
+{
+    return percent(study->peers.wait_ns, study->report->phase_ns[PHASE_STEADY]) >=
+           COMMUNICATING_PERCENT;
+}
+
 void verdict_decide(struct study *study)
 {
     struct report *report = study->report;
@@ -48,10 +55,11 @@ void verdict_decide(struct study *study)
                      : percent(study->long_gaps_ns, steady_ns) >= SEEMS_IDLE_PERCENT;
     if (is_startup_bound(study))
         report->verdict = VERDICT_STARTUP_BOUND;
-    else if (rests || !steady_ns)
+    else if ((rests && !ranks_wait(study)) || !steady_ns)
         report->verdict = VERDICT_IDLE;
-    else if (percent(report->gpu_busy_ns + slices_get(report, PHASE_STEADY, "waits"), steady_ns) >=
-             GPU_BOUND_PERCENT)
+    else if (percent(report->gpu_busy_ns + slices_get(report, PHASE_STEADY, "waits") +
+                         slices_get(report, PHASE_STEADY, "communication"),
+                     steady_ns) >= GPU_BOUND_PERCENT)
         report->verdict = VERDICT_GPU_BOUND;
     else
         report->verdict = VERDICT_HOST_BOUND;
@@ -70,6 +78,9 @@ static void write_headline(const struct study *study, struct text *text)
     const struct report *report = study->report;
     int64_t steady_ns = report->phase_ns[PHASE_STEADY];
     int busy = percent(report->gpu_busy_ns, steady_ns);
+    int communicating = percent(slices_get(report, PHASE_STEADY, "communication") +
+                                    slices_get(report, PHASE_STEADY, "peer-wait"),
+                                steady_ns);
     if (!study->processes[study->principal].busiest_thread)
         text_add(text, "No CUDA call was recorded.");
     else if (report->verdict == VERDICT_STARTUP_BOUND)
@@ -88,6 +99,19 @@ static void write_headline(const struct study *study, struct text *text)
             "The program mostly waits, for input or a timer: the GPU worked for %d%% of the "
             "%s after start-up.",
             busy, DURATION(steady_ns));
+    else if (communicating >= COMMUNICATING_PERCENT)
+        text_printf(text,
+                    "The GPU worked for %d%% of the %s after start-up, and spent %d%% in "
+                    "communication kernels.%s",
+                    busy, DURATION(steady_ns), communicating,
+                    study->peers.ranks ? ""
+                                       : " They may be waiting for a late rank: report on the "
+                                         "traces of all ranks together.");
+    else if (report->verdict == VERDICT_GPU_BOUND && ranks_wait(study))
+        text_printf(text,
+                    "The busiest GPU worked for %d%% of the %s after start-up, and other ranks "
+                    "wait for it.",
+                    busy, DURATION(steady_ns));
     else if (report->verdict == VERDICT_GPU_BOUND)
         text_printf(text,
                     "The GPU worked for %d%% of the %s after start-up, so long synchronises are "
@@ -159,6 +183,9 @@ void verdict_explain(struct study *study)
         return;
 
     note_unfinished(study, &text);
+    add_note(report, &text);
+    if (trace_meta(study->trace, "clock_alignment"))
+        text_printf(&text, "%s.", trace_meta(study->trace, "clock_alignment"));
     add_note(report, &text);
     note_machine(study, &text);
     add_note(report, &text);

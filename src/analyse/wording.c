@@ -14,6 +14,8 @@ char *report_site_text(const struct trace *trace, int64_t site_id)
         return xstrdup("");
     if (site->file_id && site->line)
         return xprintf("%s:%" PRId64, path_base(trace_name(trace, site->file_id)), site->line);
+    if (!site->address && site->function_id)
+        return xstrdup(trace_name(trace, site->function_id));
     return xprintf("%s+0x%" PRIx64,
                    path_base(trace_name(trace, trace->modules.items[site->module_id].path_id)),
                    site->address);
@@ -29,6 +31,14 @@ void add_place(struct text *text, const struct trace *trace, int64_t api_id, int
     char *site = report_site_text(trace, site_id);
     text_printf(text, "%s%s%s", api_name(trace, api_id), site_id ? " at " : "", site);
     free(site);
+}
+
+void add_process(struct text *text, const struct trace *trace, int64_t process_id)
+{
+    const struct process_row *process = &trace->processes.items[process_id];
+    text_printf(text, "%s %" PRId64 "%s%s", process->rank >= 0 ? "rank" : "process",
+                process->rank >= 0 ? process->rank : process->pid, process->host_id ? " on " : "",
+                trace_name(trace, process->host_id));
 }
 
 void add_kernel_name(struct text *text, const char *name)

@@ -70,6 +70,7 @@ void report_put_finding(struct json *json, const char *key, const struct trace *
     json_int(json, "saving_alone_ns", finding->saving_alone_ns);
     json_bool(json, "saving_is_upper_bound", finding->saving_is_bound);
     json_string(json, "evidence", finding->evidence);
+    json_bool(json, "inferred", finding->inferred);
     json_string(json, "chain", finding->chain);
     put_site(json, "site", trace, &finding->places[0]);
     json_string(json, "fix", finding->fix);

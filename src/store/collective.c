@@ -20,7 +20,7 @@ static bool kernel_is_collective(const char *name)
                                          strstr(name, "ReduceScatter"));
 }
 
-static bool range_is_collective(const char *name)
+bool range_is_collective(const char *name)
 {
     return starts_with(name, "MPI_All") ? !starts_with(name, "MPI_Alloc")
                                         : strcmp(name, "MPI_Barrier") == 0;

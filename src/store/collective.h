@@ -29,6 +29,8 @@ struct collectives {
 
 /* A kernel that spins until its peers arrive: also broadcasts, sends and receives. */
 bool kernel_communicates(const char *name);
+/* An NVTX range that is named after one of MPI's symmetric calls. */
+bool range_is_collective(const char *name);
 
 /* Reads NCCL's symmetric kernels, and NVTX ranges named after MPI's symmetric calls, from the whole
  * trace: a filter could cut two ranks at different collectives. */

@@ -83,7 +83,7 @@ static void put_clock(struct writer *writer, const struct merge_part *part,
                       const struct trace_clock *clock)
 {
     char number[24];
-    put_process_fact(writer, part, "file", path_base(part->trace->path));
+    put_process_fact(writer, part, "file", part->trace->path);
     snprintf(number, sizeof number, "%" PRId64, clock->correction_ns);
     put_process_fact(writer, part, "clock_correction_ns", number);
     snprintf(number, sizeof number, "%" PRId64, clock->error_ns);
@@ -94,10 +94,8 @@ static void put_clock(struct writer *writer, const struct merge_part *part,
 static void put_meta(struct writer *writer, const struct trace *first,
                      const struct alignment *alignment)
 {
-    static const char *const inherited[] = {"source", "frame"};
-    for (size_t i = 0; i < COUNT_OF(inherited); i++)
-        if (trace_meta(first, inherited[i]))
-            writer_meta_text(writer, inherited[i], trace_meta(first, inherited[i]));
+    if (trace_meta(first, "frame"))
+        writer_meta_text(writer, "frame", trace_meta(first, "frame"));
     writer_meta_integer(writer, "wall_clock_ns", alignment->wall_clock_ns);
     writer_meta_text(writer, "clock_alignment", alignment->description);
     if (alignment->error_ns >= 0)
@@ -125,13 +123,15 @@ static bool write_merged(const char *path, struct trace *const *traces, size_t c
     }
     number_devices(writer, parts, count);
     bool ok = merge_rows(writer, parts, count, error);
+    put_meta(writer, traces[0], alignment);
     for (size_t i = 0; i < count; i++) {
+        if (trace_is_imported(traces[i]))
+            writer_meta_text(writer, "source", trace_meta(traces[i], "source"));
         copy_facts(writer, &parts[i], traces[0]);
         put_clock(writer, &parts[i], &alignment->clocks[i]);
         merge_part_free(&parts[i]);
     }
     free(parts);
-    put_meta(writer, traces[0], alignment);
     if (ok)
         return writer_seal(writer, end_ns, error);
     writer_abandon(writer);

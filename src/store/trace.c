@@ -138,6 +138,12 @@ const char *trace_meta(const struct trace *trace, const char *key)
     return NULL;
 }
 
+bool trace_is_imported(const struct trace *trace)
+{
+    const char *source = trace_meta(trace, "source");
+    return source && strcmp(source, "cuwhy") != 0;
+}
+
 const char *trace_fact(const struct trace *trace, int64_t process_id, int64_t device,
                        const char *key)
 {

@@ -71,6 +71,9 @@ const char *trace_meta(const struct trace *trace, const char *key);
 const char *trace_fact(const struct trace *trace, int64_t process_id, int64_t device,
                        const char *key);
 
+/* Whether another tool recorded it. */
+bool trace_is_imported(const struct trace *trace);
+
 /* Describes the last failure of `trace->db`. Always false. */
 bool trace_failed(const struct trace *trace, struct error *error);
 /* Whether the ids, kinds and times of a row are in range. */

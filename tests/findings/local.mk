@@ -5,4 +5,6 @@ check_PROGRAMS += tests/findings/write_trace
 tests_findings_write_trace_LDADD = libprograms.la libcore.la
 UNIT_TESTS += tests/unit/findings
 tests_unit_findings_LDADD = libprograms.la $(LDADD)
+UNIT_TESTS += tests/unit/peers
+tests_unit_peers_LDADD = libbuilder.la $(LDADD)
 SCRIPT_TESTS += tests/findings/commands.sh

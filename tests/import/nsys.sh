@@ -94,6 +94,21 @@ test_an_old_export_without_options() {
     expect_rows "SELECT value FROM facts WHERE key = 'name'" 'Hidden GPU'
 }
 
+test_findings_are_marked_as_inferred() {
+    local top='.findings | map(select(.phase == "steady")) | .[0]'
+    import
+    expect_status 0 cuwhy report --json trace.sqlite
+    expect_equal "$(jq -c "$top | [.rule, .inferred, .count, .site.function]" out)" \
+        '["alloc-churn",true,18,"cam::grab<int>"]'
+    rm nsys.sqlite trace.sqlite
+    import "$old_and_bare"
+    expect_status 0 cuwhy report --json trace.sqlite
+    expect_equal "$(jq -c "$top | [.rule, .inferred, .count]" out)" '["alloc-churn",true,18]'
+    expect_match out 'of unknown sizes'
+    expect_status 0 cuwhy report trace.sqlite
+    expect_match out '\(inferred\)'
+}
+
 test_a_long_export_keeps_every_link() {
     local table sql="CREATE TEMP TABLE lap AS WITH RECURSIVE n(i) AS
         (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 399) SELECT i FROM n; $old_and_bare;"

@@ -44,9 +44,13 @@ static bool describe(struct draft *draft, const char *title)
         return false;
     draft->title = title;
     draft->finding->count = allocations;
-    text_printf(&draft->evidence,
-                "%s allocations, of %s on average, came after a block of that size was freed. ",
-                COUNT(allocations), SIZE(mean(total->amounts[BYTES], allocations)));
+    if (total->amounts[BYTES])
+        text_printf(&draft->evidence,
+                    "%s allocations, of %s on average, came after a block of that size was freed. ",
+                    COUNT(allocations), SIZE(mean(total->amounts[BYTES], allocations)));
+    else
+        text_printf(&draft->evidence, "%s allocations, of unknown sizes, came after a free. ",
+                    COUNT(allocations));
     draft_list_calls(draft, &draft->evidence);
     text_printf(&draft->evidence, " took %s, %s for each.", DURATION(total->place.cost_ns),
                 DURATION(mean(total->place.cost_ns, allocations)));

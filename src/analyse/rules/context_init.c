@@ -24,8 +24,8 @@ static bool claim(const struct study *study, const struct step *step, struct cla
     if (!claim->cost_ns)
         return false;
     /* Freeing a null pointer is the customary way to ask for a context. */
-    bool on_purpose =
-        step->class == CLASS_CONTEXT || (step->class == CLASS_FREE_DEVICE && !step->call.handle);
+    bool on_purpose = step->class == CLASS_CONTEXT ||
+                      (step->class == CLASS_FREE_DEVICE && !call_has_block(&step->call));
     claim->amounts[HIDDEN_NS] = on_purpose ? 0 : claim->cost_ns;
     if (step->phase == PHASE_STEADY)
         claim->edit.call_ns = claim->cost_ns;

@@ -11,7 +11,7 @@ enum {
 
 static bool claim(const struct study *study, const struct step *step, struct claim *claim)
 {
-    int64_t awake_ns = step->gap_ns - step->asleep_ns;
+    int64_t awake_ns = step->gap_ns - step->asleep_ns - peers_gap_in_mpi_ns(&study->peers, step);
     /* Waking up and going to sleep is not the program's work. */
     if (awake_ns < (step->after_wait ? LEAST_GAP_NS : DISPATCH_LIMIT_NS) ||
         step->asleep_ns > 4 * awake_ns || !study->processes[step->process_id].loops)

@@ -68,7 +68,7 @@ static bool conclude(struct draft *draft)
 {
     const struct trace *trace = draft->study->trace;
     const struct place *waiter = &draft->culprit->place, *holders = draft->finding->places;
-    bool inferred = blame_holders(draft);
+    draft->finding->inferred = blame_holders(draft);
     draft->title = "Threads wait for the driver's lock";
     text_printf(&draft->evidence, "%s %s waited %s, most of all ", COUNT(draft->finding->count),
                 draft->finding->count == 1 ? "call" : "calls", DURATION(draft->finding->cost_ns));
@@ -79,7 +79,7 @@ static bool conclude(struct draft *draft)
         text_printf(&draft->evidence, " (%s)", DURATION(holders[i].cost_ns));
     }
     text_add(&draft->evidence, holders[0].api_id ? "." : ". The holder is not known.");
-    if (inferred)
+    if (draft->finding->inferred)
         text_add(&draft->evidence, " This is inferred from overlapping calls, not measured.");
     struct origin origin = origin_of(draft->study->origins, holders[0].stack_id);
     if (origin.maker != MAKER_OWN)
