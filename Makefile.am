@@ -48,11 +48,13 @@ include src/cuda/local.mk
 include src/tracer/local.mk
 include src/render/views.mk
 include src/cli/local.mk
+include src/run/compare.mk
 include tests/local.mk
 include tests/pool/local.mk
 include tests/derive/local.mk
 include tests/spool/local.mk
 include tests/tracer/local.mk
+include tests/compare/local.mk
 include tests/double/local.mk
 include tests/summary/local.mk
 include src/import/local.mk

@@ -1,4 +1,5 @@
 EXTRA_DIST += src/pool/pool.map src/pool/cuwhy-pool.pc.in
+dist_man_MANS += man/cuwhy-pool.3
 
 if HAVE_CUDA_HEADERS
 cuwhyincludedir = $(includedir)/cuwhy

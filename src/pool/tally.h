@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #define TALLY_VARIABLE "CUWHY_SWAP_TALLY"
+#define TALLY_PREFIX "tally-"
 
 struct tally {
     uint64_t hits, misses;

@@ -1,0 +1,67 @@
+#include "cli/prediction.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+#include "analyse/report.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/util.h"
+#include "cli/input.h"
+
+/* Longer than an untraced run's: `record` has a trace to finish. */
+#define GRACE_NS (10 * NS_PER_S)
+
+static bool record(struct testbed *testbed, char *const *command, int64_t duration_ns,
+                   const char *path, struct error *error)
+{
+    char self[PATH_MAX];
+    if (!realpath("/proc/self/exe", self))
+        return FAIL(error, "cannot find the cuwhy command: %m");
+    const char *start[] = {self, "record", "-o", path, "--"};
+    VEC(char *) words = {0};
+    for (size_t i = 0; i < COUNT_OF(start); i++)
+        VEC_PUSH(&words, (char *)start[i]);
+    do
+        VEC_PUSH(&words, *command);
+    while (*command++);
+    struct trial_plan plan = {words.items, .duration_ns = duration_ns, .grace_ns = GRACE_NS};
+    struct trial trial;
+    bool ran = trial_run(testbed, &plan, &trial, error);
+    VEC_FREE(&words);
+    if (ran && access(path, F_OK) != 0)
+        return FAIL(error, "the traced run left no trace; 'cuwhy record' will say why");
+    return ran;
+}
+
+static bool read_prediction(const struct trace *trace, struct prediction *prediction,
+                            struct error *error)
+{
+    if (trace->apis.count <= 1)
+        return FAIL(error, "the traced run made no CUDA call that could be seen");
+    VEC_EACH (api, &trace->apis)
+        prediction->allocates_async |= api->class == CLASS_ALLOC_ASYNC;
+    struct report *report = report_make(trace, NULL, error);
+    if (!report)
+        return false;
+    prediction->saving_ns = report->pool_saving_ns;
+    prediction->steady_ns = report->phase_ns[PHASE_STEADY];
+    report_free(report);
+    return true;
+}
+
+struct prediction predict(struct testbed *testbed, char *const *command, int64_t duration_ns,
+                          const char *path)
+{
+    char *file = path ? xstrdup(path) : xprintf("%s/trace.sqlite", testbed->folder);
+    struct prediction prediction = {0};
+    struct error error;
+    struct trace *trace = record(testbed, command, duration_ns, file, &error)
+                              ? input_open(&file, 1, &TRACE_FILTER_ALL, &error)
+                              : NULL;
+    if (!trace || !read_prediction(trace, &prediction, &error))
+        prediction.missing_because = xstrdup(error.message);
+    trace_close(trace);
+    free(file);
+    return prediction;
+}

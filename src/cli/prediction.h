@@ -1,0 +1,11 @@
+/* compare's traced run, and what the report predicts from it. */
+#ifndef CUWHY_CLI_PREDICTION_H
+#define CUWHY_CLI_PREDICTION_H
+
+#include "run/comparison.h"
+
+/* Never fails: the result says what is missing. The trace is kept if `path` is not NULL. */
+struct prediction predict(struct testbed *testbed, char *const *command, int64_t duration_ns,
+                          const char *path);
+
+#endif

@@ -1,0 +1,2 @@
+UNIT_TESTS += tests/compare/judging
+SCRIPT_TESTS += tests/compare/compare.sh
