@@ -198,6 +198,7 @@ static int compare_with_metric(struct request *request)
         return cli_usage(&command_compare, "--metric: %s", error.message);
     request->rounds.metric = &metric;
     int status = compare(request);
+    request->rounds.metric = NULL;
     regfree(&metric);
     return status;
 }

@@ -136,13 +136,15 @@ static void print_pooling(FILE *out, const struct comparison *comparison)
 {
     const struct swap_use *swap = &comparison->swap;
     if (comparison->tries_pool && swap->allocations)
-        fprintf(out, "Pool:       %.1f%% hit rate (%s of %s allocations); %s of extra memory held\n",
+        fprintf(out,
+                "Pool:       %.1f%% hit rate (%s of %s allocations); %s of extra memory held\n",
                 100 * (double)swap->hits / (double)swap->allocations, format_count(swap->hits).text,
                 format_count(swap->allocations).text, format_size(swap->extra_bytes).text);
     if (comparison->pooling == POOLING_UNSEEN)
-        fputs("\nNo CUDA allocation reached the pool. Either the program makes none, or LD_PRELOAD\n"
-              "does not get to it, as through sudo, ssh or a container.\n",
-              out);
+        fputs(
+            "\nNo CUDA allocation reached the pool. Either the program makes none, or LD_PRELOAD\n"
+            "does not get to it, as through sudo, ssh or a container.\n",
+            out);
     else if (comparison->pooling == POOLING_OFF)
         print_escaped(out, "\nThe pool switched itself off: ", swap->off_because);
     else if (comparison->pooling == POOLING_NEEDLESS)
@@ -161,9 +163,10 @@ static void print_advice(FILE *out, const struct comparison *comparison)
 {
     if (comparison_agreement(comparison) == AGREEMENT_DIFFERENT && comparison->tries_pool &&
         comparison->swap.allocations)
-        fputs("\nDo not pool this program until you know why it differs. If it counts on new memory\n"
-              "being zero, CUWHY_SWAP_FILL=zero in the environment makes the difference go.\n",
-              out);
+        fputs(
+            "\nDo not pool this program until you know why it differs. If it counts on new memory\n"
+            "being zero, CUWHY_SWAP_FILL=zero in the environment makes the difference go.\n",
+            out);
     if (!comparison_recommends(comparison))
         return;
     char *line = comparison_command_line(comparison);

@@ -8,9 +8,10 @@
 /* The 97.5th percentile. Past the table, Fisher's expansion is within 0.001 of it. */
 static double student_t(size_t degrees)
 {
-    static const double table[] = {12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262};
-    if (degrees <= COUNT_OF(table))
-        return table[degrees - 1];
+    static const double table[] = {INFINITY, 12.706, 4.303, 3.182, 2.776,
+                                   2.571,    2.447,  2.365, 2.306, 2.262};
+    if (degrees < COUNT_OF(table))
+        return table[degrees];
     double n = (double)degrees;
     return 1.959964 + 2.372271 / n + 2.822499 / (n * n) + 2.555850 / (n * n * n);
 }

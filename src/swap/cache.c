@@ -86,7 +86,8 @@ static struct tally *map_tally(void)
 {
     const char *folder = secure_getenv(TALLY_VARIABLE);
     char path[PATH_MAX];
-    if (!folder || snprintf(path, sizeof path, "%s/" TALLY_PREFIX "XXXXXX", folder) >= (int)sizeof path)
+    if (!folder ||
+        snprintf(path, sizeof path, "%s/" TALLY_PREFIX "XXXXXX", folder) >= (int)sizeof path)
         return NULL;
     int file = mkostemp(path, O_CLOEXEC);
     if (file < 0)
