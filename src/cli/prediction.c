@@ -6,11 +6,21 @@
 #include "analyse/report.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/util.h"
 #include "cli/input.h"
 
 /* Longer than an untraced run's: `record` has a trace to finish. */
 #define GRACE_NS (10 * NS_PER_S)
+
+/* `record` expands %p and the like in the name that it is given. */
+static char *literal_pattern(const char *path)
+{
+    struct text pattern = {0};
+    for (; *path; path++)
+        text_add_bytes(&pattern, *path == '%' ? "%%" : path, *path == '%' ? 2 : 1);
+    return text_take(&pattern);
+}
 
 static bool record(struct testbed *testbed, char *const *command, int64_t duration_ns,
                    const char *path, struct error *error)
@@ -18,7 +28,8 @@ static bool record(struct testbed *testbed, char *const *command, int64_t durati
     char self[PATH_MAX];
     if (!realpath("/proc/self/exe", self))
         return FAIL(error, "cannot find the cuwhy command: %m");
-    const char *start[] = {self, "record", "-o", path, "--"};
+    char *pattern = literal_pattern(path);
+    const char *start[] = {self, "record", "--quiet", "-o", pattern, "--"};
     VEC(char *) words = {0};
     for (size_t i = 0; i < COUNT_OF(start); i++)
         VEC_PUSH(&words, (char *)start[i]);
@@ -29,8 +40,9 @@ static bool record(struct testbed *testbed, char *const *command, int64_t durati
     struct trial trial;
     bool ran = trial_run(testbed, &plan, &trial, error);
     VEC_FREE(&words);
+    free(pattern);
     if (ran && access(path, F_OK) != 0)
-        return FAIL(error, "the traced run left no trace; 'cuwhy record' will say why");
+        return FAIL(error, "the traced run left no trace; 'cuwhy record' says why");
     return ran;
 }
 

@@ -38,7 +38,7 @@ has_ended() {
 
 test_churn_is_predicted_and_measured() {
     # 38 of the 40 calls go, at 20 ms or more each.
-    DOUBLE_ALLOC_US=20000 compare 0 --json -o kept.sqlite scenario pool_churn
+    DOUBLE_ALLOC_US=20000 compare 0 --json -o kept%p.sqlite scenario pool_churn
     expect_json '${format_version}, ${runs}, ${measure}, ${same_output}, ${same_status}' '1|2|time|1|1'
     expect_json '${baseline_ns} >= 800e6, ${pooled_ns} < ${baseline_ns}' '1|1'
     expect_json 'abs(${speedup} * ${pooled_ns} / ${baseline_ns} - 1) < 1e-6' 1
@@ -46,9 +46,9 @@ test_churn_is_predicted_and_measured() {
     expect_json '${startup_ns} BETWEEN 20e6 AND ${pooled_ns}' 1
     expect_json '${pool.state}, ${pool.hits}, ${pool.hit_rate}, ${pool.extra_bytes}' 'reused|19|0.95|0'
     expect_json '${predicted_saving_ns} > 600e6' 1
-    expect_sql kept.sqlite "SELECT count(*) FROM calls WHERE name = 'cudaMalloc'" 20
-    compare 1 -o kept.sqlite true
-    expect_match err 'kept.sqlite exists'
+    expect_sql kept%p.sqlite "SELECT count(*) FROM calls WHERE name = 'cudaMalloc'" 20
+    compare 1 -o kept%p.sqlite true
+    expect_match err 'kept%p.sqlite exists'
 }
 
 test_runs_are_announced_and_alternate() {
