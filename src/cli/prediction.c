@@ -57,7 +57,7 @@ static bool read_prediction(const struct trace *trace, struct prediction *predic
     if (!report)
         return false;
     prediction->saving_ns = report->pool_saving_ns;
-    prediction->steady_ns = report->phase_ns[PHASE_STEADY];
+    prediction->wall_ns = report->wall_ns;
     report_free(report);
     return true;
 }

@@ -97,10 +97,13 @@ static void print_savings(FILE *out, const struct comparison *comparison)
                 format_time(saving->high).text);
     if (prediction->missing_because)
         print_escaped(out, "Predicted:  nothing: ", prediction->missing_because);
-    else if (comparison->tries_pool)
-        fprintf(out, "Predicted:  %s, from a traced run that took %s after start-up\n",
+    else if (comparison->tries_pool && comparison->stopped)
+        fprintf(out, "Predicted:  %s saved in a traced run of %s\n",
                 format_duration(prediction->saving_ns).text,
-                format_duration(prediction->steady_ns).text);
+                format_duration(prediction->wall_ns).text);
+    else if (comparison->tries_pool)
+        fprintf(out, "Predicted:  %s saved, from the traced run\n",
+                format_duration(prediction->saving_ns).text);
 }
 
 static void print_agreement(FILE *out, const struct comparison *comparison)

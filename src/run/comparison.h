@@ -51,7 +51,7 @@ extern const char *const pooling_names[POOLING_COUNT];
 /* From the traced run. */
 struct prediction {
     char *missing_because; /* NULL if the rest is known */
-    int64_t saving_ns, steady_ns;
+    int64_t saving_ns, wall_ns;
     bool allocates_async;
 };
 

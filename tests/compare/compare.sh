@@ -45,7 +45,10 @@ test_churn_is_predicted_and_measured() {
     expect_json '${interval[0]} <= ${speedup} AND ${speedup} <= ${interval[1]}' 1
     expect_json '${startup_ns} BETWEEN 20e6 AND ${pooled_ns}' 1
     expect_json '${pool.state}, ${pool.hits}, ${pool.hit_rate}, ${pool.extra_bytes}' 'reused|19|0.95|0'
-    expect_json '${predicted_saving_ns} > 600e6' 1
+    local own_ns
+    own_ns=$(sqlite3 kept%p.sqlite "SELECT sum(b.duration_ns) FROM call_budget b JOIN calls
+        ON id = call_id WHERE name IN ('cudaMalloc', 'cudaFree') AND cause = 'kernel-driver'")
+    expect_json '${predicted_saving_ns}'" > $own_ns / 2" 1
     expect_sql kept%p.sqlite "SELECT count(*) FROM calls WHERE name = 'cudaMalloc'" 20
     compare 1 -o kept%p.sqlite true
     expect_match err 'kept%p.sqlite exists'
