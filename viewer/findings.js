@@ -79,6 +79,7 @@ export function findingCard(page, index, finding) {
     const title = `finding ${finding.rank}, ${finding.rule}`;
     const link = linkToSpot(page, index, finding.spot, title, timelines?.[finding.rank - 1]);
     const site = finding.places[0]?.site;
+    const inferred = finding.inferred && el("small", "inferred, not measured");
     return el(
         "article.card.finding",
         { id: `finding-${finding.rank}` },
@@ -88,7 +89,7 @@ export function findingCard(page, index, finding) {
             el(
                 "div.heading",
                 el("h3", finding.title),
-                el("p", site && el("code.site", site), el("span.rule", finding.rule)),
+                el("p", site && el("code.site", site), el("span.rule", finding.rule), inferred),
             ),
             gain(finding, report),
             perfettoActions(link),

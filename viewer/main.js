@@ -63,7 +63,7 @@ document.body.append(
         ),
     ),
     mainElement,
-    el("footer", `cuwhy ${pageData.version}. Gains are predictions; other times were measured.`),
+    el("footer", `cuwhy ${pageData.version}. Gains are predictions. Other times were measured, unless marked as inferred.`),
     el("div", { id: "status", role: "status" }),
 );
 showView(compared ? undefined : 0);

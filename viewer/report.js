@@ -143,14 +143,13 @@ function gpuSection(report) {
 function machineSection(report) {
     const fact = ({ device, key, value }) =>
         el("div", el("dt", `${device < 0 ? "" : `GPU ${device} `}${key}`), el("dd", value));
-    const notes = [...report.notes, `cuwhy's own work inside calls took ${duration(report.tracer_ns)}.`];
     return section(
         "notes",
         "Notes",
         null,
         el(
             "div.card.notes",
-            el("ul", notes.map((note) => el("li", prose(note)))),
+            el("ul", report.notes.map((note) => el("li", prose(note)))),
             report.facts.length > 0 &&
                 el("details", el("summary", "The machine"), el("dl.facts", report.facts.map(fact))),
         ),

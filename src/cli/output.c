@@ -1,10 +1,32 @@
 #include "cli/output.h"
 
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/util.h"
+
+/* A command writes one output at a time. */
+static const char *volatile open_draft_path;
+
+static void remove_draft_and_die(int signal_number)
+{
+    if (open_draft_path)
+        unlink(open_draft_path);
+    raise(signal_number);
+}
+
+static void remove_at_signal(const char *draft)
+{
+    static const int signals[] = {SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+    struct sigaction action = {.sa_handler = remove_draft_and_die, .sa_flags = SA_RESETHAND}, old;
+    open_draft_path = draft;
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        if (sigaction(signals[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+            sigaction(signals[i], &action, NULL);
+}
 
 static bool is_database(const char *path)
 {
@@ -20,6 +42,7 @@ static bool is_database(const char *path)
 
 static void forget_draft(struct output *output)
 {
+    open_draft_path = NULL;
     free(output->draft);
     free(output->target);
     output->draft = output->target = NULL;
@@ -33,9 +56,12 @@ static void open_draft(struct output *output, const struct stat *earlier)
         output->draft = xprintf("%s.%d.part", output->target, getpid());
         output->file = fopen(output->draft, "wxe");
     }
-    if (!output->file)
+    if (!output->file) {
         forget_draft(output);
-    else if (earlier)
+        return;
+    }
+    remove_at_signal(output->draft);
+    if (earlier)
         fchmod(fileno(output->file), earlier->st_mode & 0777);
 }
 

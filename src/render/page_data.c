@@ -113,6 +113,7 @@ static bool write_finding(struct page_writer *page, const struct finding *findin
     json_int(json, "cost_ns", finding->cost_ns);
     json_int(json, "saving_ns", finding->predicted_saving_ns);
     json_bool(json, "saving_is_bound", finding->saving_is_bound);
+    json_bool(json, "inferred", finding->inferred);
     json_begin_array(json, "places");
     for (int i = 0; i < FINDING_PLACES; i++)
         if (finding->places[i].api_id || finding->places[i].site_id)
@@ -317,7 +318,6 @@ static void write_verdict(struct page_writer *page, const struct report *report)
     json_bool(json, "complete", report->complete);
     json_int(json, "wall_ns", report->wall_ns);
     json_int(json, "gpu_busy_ns", report->gpu_busy_ns);
-    json_int(json, "tracer_ns", report->tracer_ns);
     json_int(json, "total_saving_ns", report->total_saving_ns);
     json_begin_object(json, "phase_ns");
     for (int phase = 0; phase < PHASE_COUNT; phase++)

@@ -5,7 +5,6 @@
 #include "base/units.h"
 #include "base/util.h"
 #include "render/escape.h"
-#include "render/timeline_tint.h"
 #include "render/timeline_words.h"
 
 /* For a kernel that is mentioned in another slice's name. */
@@ -15,6 +14,11 @@ static void clear(struct text *text)
 {
     text->length = 0;
     text_add(text, "");
+}
+
+static void set_tint(struct description *d, enum tint tint)
+{
+    tint_name(&d->tints, &d->name, tint);
 }
 
 static void number(struct description *d, const char *key, int64_t value)
@@ -166,7 +170,7 @@ static void describe_stall(struct description *d, const struct mark *mark)
         text_add(&d->name, ": ");
         add_call(&d->name, d->trace, &mark->delay.waiter);
     }
-    tint_name(&d->name, mark->delay.cause == CAUSE_LOCK ? TINT_RED : TINT_RUST);
+    set_tint(d, mark->delay.cause == CAUSE_LOCK ? TINT_RED : TINT_RUST);
     call_arguments(d, &mark->delay.waiter, mark->id);
     delay_arguments(d, mark);
 }
@@ -190,7 +194,7 @@ static void describe_piece(struct description *d, const struct mark *mark)
         text_add(&d->name, ": ");
         add_awaited(&d->name, d->trace, mark);
     }
-    tint_name(&d->name, tints[mark->delay.cause]);
+    set_tint(d, tints[mark->delay.cause]);
     delay_arguments(d, mark);
 }
 
@@ -199,7 +203,7 @@ static void describe_hold(struct description *d, const struct mark *mark)
     d->slice.category = "lock";
     text_add(&d->name, "held by ");
     add_holder(&d->name, d->trace, mark);
-    tint_name(&d->name, TINT_AMBER);
+    set_tint(d, TINT_AMBER);
     call_arguments(d, &mark->delay.holder, mark->id);
 }
 
@@ -251,7 +255,7 @@ static void describe_gap(struct description *d, const struct mark *mark)
     } else {
         text_add(&d->name, cause_names[mark->gap.cause]);
     }
-    tint_name(&d->name, TINT_PALE_BLUE);
+    set_tint(d, TINT_PALE_BLUE);
     text_add(text(d, "cause"), cause_names[mark->gap.cause]);
     call_arguments(d, &mark->gap.culprit, mark->id);
     number(d, "host_ns", mark->gap.host_ns);
@@ -277,7 +281,7 @@ static void describe_start_up(struct description *d, const struct mark *mark)
         text_add(&d->name, ": ");
         escape_terminal(&d->name, path_base(trace_name(d->trace, mark->start_up.module_id)));
     }
-    tint_name(&d->name, is_jit ? TINT_BLUE : TINT_VIOLET);
+    set_tint(d, is_jit ? TINT_BLUE : TINT_VIOLET);
     call_arguments(d, &mark->start_up.caller, mark->id);
     name_if_any(d, "module", mark->start_up.module_id);
     name_if_any(d, "targets", mark->start_up.targets_id);
@@ -299,7 +303,7 @@ static void describe_paging(struct description *d, const struct mark *mark, enum
     d->slice.category = "uvm";
     d->slice.is_instant = !mark->duration_ns;
     text_add(&d->name, uvm_kind_names[kind]);
-    tint_name(&d->name, kind >= UVM_CPU_FAULT ? TINT_AMBER : TINT_BLUE);
+    set_tint(d, kind >= UVM_CPU_FAULT ? TINT_AMBER : TINT_BLUE);
     size_if_any(d, mark->paging.bytes);
     number_if_any(d, "faults", mark->paging.faults);
     text_printf(text(d, "address"), "0x%" PRIx64, (uint64_t)mark->paging.address);
@@ -310,7 +314,7 @@ static void describe_frame(struct description *d, const struct mark *mark)
     d->slice.category = "frame";
     text_printf(&d->name, "frame %" PRId64 ": %s%s", mark->frame.number,
                 format_duration(mark->duration_ns).text, mark->frame.late ? ", late" : "");
-    tint_name(&d->name, mark->frame.late ? TINT_AMBER : TINT_PALE_GREEN);
+    set_tint(d, mark->frame.late ? TINT_AMBER : TINT_PALE_GREEN);
 }
 
 static void describe_merged(struct description *d, const struct mark *mark,
@@ -325,7 +329,7 @@ static void describe_merged(struct description *d, const struct mark *mark,
     d->slice.category = "merged";
     text_printf(&d->name, "%" PRId64 " short %s%s", mark->merged.count,
                 of_ranges ? "range" : nouns[track->kind], mark->merged.count == 1 ? "" : "s");
-    tint_name(&d->name, track->kind == TRACK_LOCK     ? TINT_AMBER
+    set_tint(d, track->kind == TRACK_LOCK     ? TINT_AMBER
                         : track->kind == TRACK_STREAM ? TINT_GREEN
                         : track->kind == TRACK_FRAMES ? TINT_PALE_GREEN
                         : track->kind == TRACK_THREAD ? TINT_BLUE
@@ -338,7 +342,7 @@ static void describe_text(struct description *d, const char *words, const struct
 {
     d->slice.category = track->kind == TRACK_FINDINGS ? "finding" : "note";
     text_add(&d->name, words);
-    tint_name(&d->name, track->kind == TRACK_FINDINGS ? TINT_VIOLET
+    set_tint(d, track->kind == TRACK_FINDINGS ? TINT_VIOLET
                         : track->kind == TRACK_NOTES  ? TINT_SAND
                                                       : TINT_PALE_BLUE);
 }

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/util.h"
 #include "render/escape.h"
 
@@ -62,19 +63,26 @@ static bool gives(int32_t hash, enum tint tint)
     return lightness >= colours[tint].darkest && lightness <= colours[tint].lightest;
 }
 
-void tint_name(struct text *name, enum tint tint)
+/* A suffix is a number in base 4, after a leading 1 that marks its length. */
+static unsigned find_suffix(int32_t name_hash, enum tint tint)
 {
-    int32_t start = hash_name(name);
-    /* A suffix is a number in base 4, after a leading 1 that marks its length. */
     for (int length = 0; length <= LONGEST_SUFFIX; length++)
         for (unsigned suffix = 1U << 2 * length; suffix < 2U << 2 * length; suffix++) {
-            int32_t hash = start;
+            int32_t hash = name_hash;
             for (unsigned rest = suffix; rest > 1; rest /= 4)
                 hash = hash_step(hash, invisible[rest % 4].code);
-            if (!gives(hash, tint))
-                continue;
-            for (unsigned rest = suffix; rest > 1; rest /= 4)
-                text_add(name, invisible[rest % 4].bytes);
-            return;
+            if (gives(hash, tint))
+                return suffix;
         }
+    return 1;
+}
+
+void tint_name(struct tint_memo *memo, struct text *name, enum tint tint)
+{
+    int32_t hash = hash_name(name);
+    struct tint_choice *choice = &memo->recent[hash_mix(tint, hash) % COUNT_OF(memo->recent)];
+    if (!choice->suffix || choice->name_hash != hash || choice->tint != tint)
+        *choice = (struct tint_choice){hash, tint, find_suffix(hash, tint)};
+    for (unsigned rest = choice->suffix; rest > 1; rest /= 4)
+        text_add(name, invisible[rest % 4].bytes);
 }

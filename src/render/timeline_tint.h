@@ -3,6 +3,8 @@
 #ifndef CUWHY_RENDER_TIMELINE_TINT_H
 #define CUWHY_RENDER_TIMELINE_TINT_H
 
+#include <stdint.h>
+
 #include "base/text.h"
 
 enum tint {
@@ -17,7 +19,16 @@ enum tint {
     TINT_SAND,
 };
 
+/* The search for the characters is slow, and names repeat. `{0}` is empty. */
+struct tint_memo {
+    struct tint_choice {
+        int32_t name_hash;
+        enum tint tint;
+        unsigned suffix;
+    } recent[256];
+};
+
 /* `name` is valid UTF-8. */
-void tint_name(struct text *name, enum tint tint);
+void tint_name(struct tint_memo *memo, struct text *name, enum tint tint);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "render/timeline_canvas.h"
+#include "render/timeline_tint.h"
 
 /* timeline_words.c. The caller frees each. */
 char *words_for_title(const struct timeline_request *request);
@@ -23,6 +24,7 @@ struct description {
     struct timeline_slice slice;
     const struct trace *trace;
     struct text name;
+    struct tint_memo tints;
     struct timeline_argument arguments[MOST_ARGUMENTS];
     struct text texts[MOST_ARGUMENTS];
 };

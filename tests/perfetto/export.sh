@@ -58,6 +58,13 @@ test_a_failure_loses_nothing() {
     expect_match err 'cannot write.*File too large'
     expect_equal "$(cat a.json)" earlier
     expect_equal "$(echo a.json*)" a.json
+
+    # The same, where a signal ends it.
+    (
+        ulimit -c 0 -f 8
+        expect_status $((128 + $(kill -l XFSZ))) env --default-signal=XFSZ cuwhy export "$trace" -o a.json
+    ) 2>/dev/null
+    expect_equal "$(echo a.json*) $(cat a.json)" "a.json earlier"
 }
 
 test_an_output_that_cannot_be_written() {

@@ -6,6 +6,7 @@ import path from "node:path";
 import readline from "node:readline";
 
 const build = process.env.CUWHY_TEST_BUILD;
+const source = process.env.CUWHY_TEST_SOURCE;
 const program = path.join(build, "cuwhy");
 
 export function cuwhy(...args) {
@@ -19,8 +20,18 @@ export function example(kind, events) {
     return file;
 }
 
+// Records scenarios of the test double; none where the build has no CUDA.
+export function recordedTraces(...scenarios) {
+    if (!fs.existsSync(`${build}/tests/double/scenario`)) return [];
+    return scenarios.map((name) => {
+        const command = [program, "record", "-o", `${name}.sqlite`, "--", "scenario", name];
+        execFileSync(`${source}/tests/double/env.sh`, command, { stdio: "pipe" });
+        return `${name}.sqlite`;
+    });
+}
+
 export function bundledTraces() {
-    const folder = path.join(process.env.CUWHY_TEST_SOURCE, "samples/traces");
+    const folder = path.join(source, "samples/traces");
     const names = fs.existsSync(folder) ? fs.readdirSync(folder) : [];
     return names.filter((name) => name.endsWith(".sqlite")).map((name) => path.join(folder, name));
 }

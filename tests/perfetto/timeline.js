@@ -5,7 +5,7 @@ import path from "node:path";
 import { test } from "node:test";
 
 import { importTimeline } from "./importer.js";
-import { askDatabase, bundledTraces, cuwhy, example, visible } from "./support.js";
+import { askDatabase, bundledTraces, cuwhy, example, recordedTraces, visible } from "./support.js";
 
 const FORMATS = ["json", "pftrace"];
 const IS_OP = "category IN ('kernel', 'memcpy', 'memset', 'graph')";
@@ -95,7 +95,8 @@ function checkArrows(query, trace) {
     );
 }
 
-for (const trace of [camera, tangle, ...bundledTraces()])
+const recorded = recordedTraces("nvtx", "managed", "graph", "first_call", "lock_crowd", "forks");
+for (const trace of [camera, tangle, ...recorded, ...bundledTraces()])
     for (const format of FORMATS)
         test(`${path.basename(trace)} as ${format} keeps every event and arrow`, async () => {
             const query = await exported(format, trace);
@@ -103,6 +104,17 @@ for (const trace of [camera, tangle, ...bundledTraces()])
             checkEvents(query, trace);
             checkArrows(query, trace);
         });
+
+for (const trace of recorded.filter((file) => file.startsWith("forks")))
+    test("--pid keeps one process", async () => {
+        const counts = askDatabase(trace, `SELECT pid, count(*) FROM calls
+                                           JOIN processes p ON p.id = process_id GROUP BY pid`);
+        assert.ok(counts.length > 1);
+        for (const [pid, count] of counts) {
+            const query = await exported("pftrace", trace, "--pid", pid);
+            assert.deepEqual(query("SELECT count(*) FROM slice WHERE category = 'call'"), [[count]]);
+        }
+    });
 
 test("these checks notice a broken timeline", async () => {
     const slice = (ts, dur, more) => ({ ph: "X", name: "a", pid: 1, tid: 1, ts, dur, ...more });
