@@ -39,7 +39,8 @@ function sideCard({ file, report }, index) {
 
 function comparedPhase(reports, phase) {
     const scale_ns = Math.max(...reports.map((report) => report.phase_ns[phase]));
-    const bar = (report, i) => phaseBar(report, phase, `${"AB"[i]}: ${phaseLabel(phase)}`, scale_ns);
+    const bar = (report, i) =>
+        phaseBar(report, phase, `${"AB"[i]}: ${phaseLabel(phase)}`, scale_ns);
     return scale_ns > 0 && el("div.card.time", reports.map(bar));
 }
 
@@ -77,16 +78,31 @@ function amountColumns(what) {
 function comparedFindings(reports) {
     const siteOf = (finding) => finding.places[0]?.site ?? "";
     const lists = reports.map((report) => report.findings);
-    const data = joinRows(lists, (f) => `${f.rule} ${f.phase} ${siteOf(f)}`, (f) => f.cost_ns);
+    const data = joinRows(
+        lists,
+        (f) => `${f.rule} ${f.phase} ${siteOf(f)}`,
+        (f) => f.cost_ns,
+    );
     const show = (row) => [row.title, " ", siteOf(row) && el("code.site", siteOf(row))];
-    const columns = [{ title: "Finding", value: (row) => row.title, show }, ...amountColumns("Cost")];
-    return data.total > 0 && section("findings", "Findings", null, sortableTable("Findings", columns, data));
+    const columns = [
+        { title: "Finding", value: (row) => row.title, show },
+        ...amountColumns("Cost"),
+    ];
+    return (
+        data.total > 0 &&
+        section("findings", "Findings", null, sortableTable("Findings", columns, data))
+    );
 }
 
 function comparedTotals(id, title, tables) {
     const absent = tables.map(({ rows, total }) => (rows.length < total ? undefined : 0));
     const lists = tables.map(({ rows }) => rows);
-    const data = joinRows(lists, (row) => row.full_name, (row) => row.total_ns, absent);
+    const data = joinRows(
+        lists,
+        (row) => row.full_name,
+        (row) => row.total_ns,
+        absent,
+    );
     const columns = [
         nameColumn("Name"),
         numberColumn("Count in A", (row) => row.counts[0], count),
@@ -98,7 +114,8 @@ function comparedTotals(id, title, tables) {
 
 export function comparisonView(page) {
     const reports = page.traces.map((trace) => trace.report);
-    const caution = "This is one run of each. cuwhy compare repeats the runs, and gives an interval.";
+    const caution =
+        "This is one run of each. cuwhy compare repeats the runs, and gives an interval.";
     return [
         el("div.hero", el("div", el("h1", comparisonHeadline(...reports)), el("p.hint", caution))),
         el("div.sides", page.traces.map(sideCard)),
@@ -109,7 +126,15 @@ export function comparisonView(page) {
             ["steady", "startup"].map((phase) => comparedPhase(reports, phase)),
         ),
         comparedFindings(reports),
-        comparedTotals("calls", "Calls", reports.map((report) => report.calls)),
-        comparedTotals("gpu", "GPU work", reports.map((report) => report.gpu_ops)),
+        comparedTotals(
+            "calls",
+            "Calls",
+            reports.map((report) => report.calls),
+        ),
+        comparedTotals(
+            "gpu",
+            "GPU work",
+            reports.map((report) => report.gpu_ops),
+        ),
     ];
 }

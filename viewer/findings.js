@@ -30,7 +30,10 @@ function picture({ spot, picture: rows, chain }) {
         el(
             `div.row.${role}`,
             el("div.row-name", ROLE_LABELS[role], el("small", thread)),
-            el("div.lane", bars.map((bar) => pictureBar(spot, bar))),
+            el(
+                "div.lane",
+                bars.map((bar) => pictureBar(spot, bar)),
+            ),
         );
     return el(
         "figure",
@@ -65,11 +68,16 @@ function stackOf(place) {
 function gain(finding, report) {
     if (finding.culprit_rank) {
         const culprit = `#${finding.culprit_rank}`;
-        return el("div.gain", el("b", duration(finding.cost_ns)), `goes with the fix of ${culprit}`);
+        return el(
+            "div.gain",
+            el("b", duration(finding.cost_ns)),
+            `goes with the fix of ${culprit}`,
+        );
     }
     const phase = phaseLabel(finding.phase).toLowerCase();
     const part = percent(finding.saving_ns, report.phase_ns[finding.phase]);
-    if (!finding.saving_ns) return el("div.gain", el("b", duration(finding.cost_ns)), `in ${phase}`);
+    if (!finding.saving_ns)
+        return el("div.gain", el("b", duration(finding.cost_ns)), `in ${phase}`);
     const amount = `${finding.saving_is_bound ? "up to" : "about"} ${duration(finding.saving_ns)}`;
     return el("div.gain.saving", el("b", amount), `to gain, ${part} of ${phase}`);
 }

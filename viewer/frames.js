@@ -38,7 +38,9 @@ function describeFrame(frames, frame) {
 
 function guideLine(className, label, ns, height_ns) {
     const style = { bottom: share(ns, height_ns) };
-    return ns > 0 && el(`div.guide.${className}`, { style }, el("span", `${label} ${duration(ns)}`));
+    return (
+        ns > 0 && el(`div.guide.${className}`, { style }, el("span", `${label} ${duration(ns)}`))
+    );
 }
 
 function frameChart(frames, linkTo, readout) {
@@ -79,7 +81,8 @@ export function framesCard(page, index) {
     const readout = el("p.readout", { "aria-live": "polite" }, describeFrame(frames, frames.worst));
     const hints = [
         frames.sampled && "The chart is of a random sample.",
-        frames.per_column > 1 && `Each column is the slowest of ${count(frames.per_column)} frames.`,
+        frames.per_column > 1 &&
+            `Each column is the slowest of ${count(frames.per_column)} frames.`,
     ];
     return el(
         "div.card.frames-card",

@@ -26,7 +26,8 @@ function viewSwitch() {
     const choices = [["Comparison"], ["A", 0], ["B", 1]];
     const buttons = choices.map(([label, index]) => {
         const onclick = (event) => {
-            for (const button of buttons) button.setAttribute("aria-pressed", button === event.target);
+            for (const button of buttons)
+                button.setAttribute("aria-pressed", button === event.target);
             showView(index);
             scrollTo(0, 0);
         };
@@ -63,7 +64,10 @@ document.body.append(
         ),
     ),
     mainElement,
-    el("footer", `cuwhy ${pageData.version}. Gains are predictions. Other times were measured, unless marked as inferred.`),
+    el(
+        "footer",
+        `cuwhy ${pageData.version}. Gains are predictions. Other times were measured, unless marked as inferred.`,
+    ),
     el("div", { id: "status", role: "status" }),
 );
 showView(compared ? undefined : 0);

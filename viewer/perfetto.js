@@ -89,10 +89,15 @@ export async function openInPerfetto(link) {
         return showStatus(error.message);
     }
     const offerFile = (problem) =>
-        showStatus(`${problem} You can save the timeline, and open it in any Perfetto UI.`, saveButton(link));
+        showStatus(
+            `${problem} You can save the timeline, and open it in any Perfetto UI.`,
+            saveButton(link),
+        );
     try {
         if (!tab) throw new Error("The browser blocked the new tab.");
-        await awaitPong(tab, address.origin, () => offerFile(`${address.origin} has not answered yet.`));
+        await awaitPong(tab, address.origin, () =>
+            offerFile(`${address.origin} has not answered yet.`),
+        );
         tab.postMessage({ perfetto: { buffer, title: `cuwhy: ${link.title}` } }, address.origin);
         showStatus();
     } catch (error) {

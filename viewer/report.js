@@ -19,7 +19,8 @@ export function subjectLine(report) {
 export function warnings(report) {
     const lost = report.losses.map(({ what, count: n }) => `${what} (${count(n)})`).join("; ");
     return [
-        !report.complete && el("p.warning", "This trace is incomplete: it shows what was recorded."),
+        !report.complete &&
+            el("p.warning", "This trace is incomplete: it shows what was recorded."),
         lost && el("p.warning", `Lost or not measured: ${lost}`),
     ].filter(Boolean);
 }
@@ -28,7 +29,11 @@ function hero(report) {
     const steady_ns = report.phase_ns.steady;
     return el(
         "div.hero",
-        el("div", el("p.kicker", verdictChip(report), subjectLine(report)), el("h1", report.headline)),
+        el(
+            "div",
+            el("p.kicker", verdictChip(report), subjectLine(report)),
+            el("h1", report.headline),
+        ),
         el(
             "dl.statistics",
             statistic(duration(report.wall_ns), "wall time"),
@@ -41,7 +46,8 @@ function hero(report) {
 
 // The phase that the verdict is about comes first. The exit matters only when it is long.
 function timeCard(report) {
-    const phases = report.verdict === "startup-bound" ? ["startup", "steady"] : ["steady", "startup"];
+    const phases =
+        report.verdict === "startup-bound" ? ["startup", "steady"] : ["steady", "startup"];
     if (report.phase_ns.exit > report.wall_ns / 4) phases.push("exit");
     return el(
         "div.card.time",
@@ -86,7 +92,12 @@ function blockingSection(page, index) {
         page.served && { title: "In Perfetto", show: open, numeric: true },
     ].filter(Boolean);
     const title = "Who blocked whom";
-    return section("blocking", title, "waits for a driver lock", sortableTable(title, columns, blockings));
+    return section(
+        "blocking",
+        title,
+        "waits for a driver lock",
+        sortableTable(title, columns, blockings),
+    );
 }
 
 function totalsTable(title, data, lastColumn) {
@@ -149,7 +160,10 @@ function machineSection(report) {
         null,
         el(
             "div.card.notes",
-            el("ul", report.notes.map((note) => el("li", prose(note)))),
+            el(
+                "ul",
+                report.notes.map((note) => el("li", prose(note))),
+            ),
             report.facts.length > 0 &&
                 el("details", el("summary", "The machine"), el("dl.facts", report.facts.map(fact))),
         ),
@@ -159,7 +173,8 @@ function machineSection(report) {
 export function reportView(page, index) {
     const { report } = page.traces[index];
     const { frames } = report;
-    const marker = frames && `${frames.annotated ? "each is the range" : "each begins with"} ${frames.marker}`;
+    const marker =
+        frames && `${frames.annotated ? "each is the range" : "each begins with"} ${frames.marker}`;
     return [
         hero(report),
         warnings(report),

@@ -29,8 +29,13 @@ export function sortableTable(label, columns, data) {
     const body = el("tbody");
     let limit = rows.length > FIRST_ROWS + 2 ? FIRST_ROWS : rows.length;
 
-    const cell = (tag, column, ...content) => el(column.numeric ? `${tag}.number` : tag, ...content);
-    const drawRow = (row) => el("tr", columns.map((c) => cell("td", c, c.show(row))));
+    const cell = (tag, column, ...content) =>
+        el(column.numeric ? `${tag}.number` : tag, ...content);
+    const drawRow = (row) =>
+        el(
+            "tr",
+            columns.map((c) => cell("td", c, c.show(row))),
+        );
     const draw = () => body.replaceChildren(...rows.slice(0, limit).map(drawRow));
 
     const sortBy = (column, header) => {
@@ -59,6 +64,9 @@ export function sortableTable(label, columns, data) {
         el("table", { "aria-label": label }, el("thead", el("tr", headers)), body),
         limit < rows.length && el("button.more", { onclick: toggle }, showAll),
         data.total > rows.length &&
-            el("p.hint", `The longest ${rows.length} of ${count(data.total)}. cuwhy summary has all.`),
+            el(
+                "p.hint",
+                `The longest ${rows.length} of ${count(data.total)}. cuwhy summary has all.`,
+            ),
     );
 }

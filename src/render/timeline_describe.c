@@ -330,10 +330,10 @@ static void describe_merged(struct description *d, const struct mark *mark,
     text_printf(&d->name, "%" PRId64 " short %s%s", mark->merged.count,
                 of_ranges ? "range" : nouns[track->kind], mark->merged.count == 1 ? "" : "s");
     set_tint(d, track->kind == TRACK_LOCK     ? TINT_AMBER
-                        : track->kind == TRACK_STREAM ? TINT_GREEN
-                        : track->kind == TRACK_FRAMES ? TINT_PALE_GREEN
-                        : track->kind == TRACK_THREAD ? TINT_BLUE
-                                                      : TINT_PALE_BLUE);
+                : track->kind == TRACK_STREAM ? TINT_GREEN
+                : track->kind == TRACK_FRAMES ? TINT_PALE_GREEN
+                : track->kind == TRACK_THREAD ? TINT_BLUE
+                                              : TINT_PALE_BLUE);
     number(d, "count", mark->merged.count);
     number(d, "total_ns", mark->merged.busy_ns);
 }
@@ -343,8 +343,8 @@ static void describe_text(struct description *d, const char *words, const struct
     d->slice.category = track->kind == TRACK_FINDINGS ? "finding" : "note";
     text_add(&d->name, words);
     set_tint(d, track->kind == TRACK_FINDINGS ? TINT_VIOLET
-                        : track->kind == TRACK_NOTES  ? TINT_SAND
-                                                      : TINT_PALE_BLUE);
+                : track->kind == TRACK_NOTES  ? TINT_SAND
+                                              : TINT_PALE_BLUE);
 }
 
 static void describe_by_kind(struct description *d, const struct canvas *canvas,

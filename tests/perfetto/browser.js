@@ -47,7 +47,10 @@ export async function startBrowser() {
         const context = await browser.newContext({ viewport, serviceWorkers: "block", ...options });
         context.setDefaultTimeout(PATIENCE_MS);
         const isOurs = (url) => url.href.startsWith(address) || url.href.startsWith(perfettoUrl);
-        await context.route((url) => !isOurs(url), (route) => route.abort());
+        await context.route(
+            (url) => !isOurs(url),
+            (route) => route.abort(),
+        );
         await context.routeWebSocket(/./, (socket) => socket.close());
         await context.addInitScript(`if (location.href.startsWith(${JSON.stringify(perfettoUrl)}))
             localStorage.setItem("cookieAck", "true")`);

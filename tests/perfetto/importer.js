@@ -5,7 +5,15 @@ import path from "node:path";
 import vm from "node:vm";
 
 const STREAM_MESSAGE = 1;
-const RPC = { sequence: 1, request: 2, fatal: 5, data: 101, query: 103, appended: 201, result: 203 };
+const RPC = {
+    sequence: 1,
+    request: 2,
+    fatal: 5,
+    data: 101,
+    query: 103,
+    appended: 201,
+    result: 203,
+};
 const METHOD = { append: 1, finalize: 2, query: 3 };
 const APPENDED_ERROR = 2;
 const QUERY_SQL = 1;
@@ -55,7 +63,8 @@ function valuesOf(messages, field) {
     for (const reader of messages.map((bytes) => new Reader(bytes)))
         while (reader.position < reader.bytes.length) {
             const tag = reader.varint();
-            const value = (tag & 7) === WIRE.varint ? reader.varint() : reader.take(reader.varint());
+            const value =
+                (tag & 7) === WIRE.varint ? reader.varint() : reader.take(reader.varint());
             if (tag >> 3 === field) values.push(value);
         }
     return values;

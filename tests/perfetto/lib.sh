@@ -6,12 +6,13 @@ use_dependencies
 # shellcheck source=tests/lib.sh
 . "$CUWHY_TEST_SOURCE/tests/lib.sh"
 
-have node && [ -f "${PERFETTO_UI:-}/engine_bundle.js" ] ||
-    skip "no Node or no Perfetto: run scripts/setup test"
+have node || skip "no Node: run scripts/setup test"
+[ -f "${PERFETTO_UI:-}/engine_bundle.js" ] || skip "no Perfetto: run scripts/setup test"
 
 need_browser() {
-    [ -n "${CUWHY_TEST_BROWSER:-}" ] && node -e 'require.resolve("playwright-core")' 2>/dev/null ||
-        skip "no Chromium or no playwright-core: run scripts/setup test"
+    [ -n "${CUWHY_TEST_BROWSER:-}" ] || skip "no Chromium: run scripts/setup test"
+    node -e 'require.resolve("playwright-core")' 2>/dev/null ||
+        skip "no playwright-core: run scripts/setup test"
 }
 
 run_under_node() {

@@ -19,8 +19,14 @@ async function onPage(address, check, options) {
     const { page, requests, errors } = await browser.visit(address, options);
     try {
         await check(page);
-        assert.deepEqual(errors.filter((error) => !error.includes("postMessage")), []);
-        assert.deepEqual(requests.filter((url) => !url.startsWith(address)), []);
+        assert.deepEqual(
+            errors.filter((error) => !error.includes("postMessage")),
+            [],
+        );
+        assert.deepEqual(
+            requests.filter((url) => !url.startsWith(address)),
+            [],
+        );
     } finally {
         await page.context().close();
     }
@@ -41,25 +47,30 @@ function pageFile(trace) {
 }
 
 function lockFinding(page) {
-    return page.locator("article", { has: page.locator(".rule", { hasText: "lock-contention" }) }).first();
+    return page
+        .locator("article", { has: page.locator(".rule", { hasText: "lock-contention" }) })
+        .first();
 }
 
 // The share of a picture's width that is red without a break, around its middle. It looks along
 // the top of the slices, above their text.
 function redShare(page, picture) {
-    return page.evaluate(async (bytes) => {
-        const image = await createImageBitmap(new Blob([new Uint8Array(bytes)]));
-        const canvas = new OffscreenCanvas(image.width, image.height).getContext("2d");
-        canvas.drawImage(image, 0, 0);
-        const isRed = (x) => {
-            const [red, green, blue] = canvas.getImageData(x, 5, 1, 1).data;
-            return red > 170 && green < 80 && blue < 100;
-        };
-        let [left, right] = [image.width >> 1, image.width >> 1];
-        while (isRed(left)) left--;
-        while (isRed(right)) right++;
-        return (right - left) / image.width;
-    }, [...picture]);
+    return page.evaluate(
+        async (bytes) => {
+            const image = await createImageBitmap(new Blob([new Uint8Array(bytes)]));
+            const canvas = new OffscreenCanvas(image.width, image.height).getContext("2d");
+            canvas.drawImage(image, 0, 0);
+            const isRed = (x) => {
+                const [red, green, blue] = canvas.getImageData(x, 5, 1, 1).data;
+                return red > 170 && green < 80 && blue < 100;
+            };
+            let [left, right] = [image.width >> 1, image.width >> 1];
+            while (isRed(left)) left--;
+            while (isRed(right)) right++;
+            return (right - left) / image.width;
+        },
+        [...picture],
+    );
 }
 
 // The first track is the stalls', and one red slice fills the middle half of it. Gives its name.
@@ -75,7 +86,12 @@ async function stallInView(page, tab) {
     }
     assert.ok(share > 0.4 && share < 0.6, `the stall takes ${share} of the screen's width`);
     await tab.mouse.click(clip.x + clip.width / 2, y + height / 2, { delay: 100 });
-    return visible(await tab.getByText(/^blocked .* by /).first().innerText());
+    return visible(
+        await tab
+            .getByText(/^blocked .* by /)
+            .first()
+            .innerText(),
+    );
 }
 
 test("Open in Perfetto lands on the stall", () =>
@@ -90,16 +106,29 @@ for (const trace of bundledTraces().filter((file) => file.endsWith("malloc_stall
         onServedPage([trace], async (page) => {
             const button = lockFinding(page).getByRole("button", { name: "Open in Perfetto" });
             const tab = await followIntoPerfetto(page, () => button.click());
-            assert.match(await stallInView(page, tab), /^blocked .* by cuda\w+, malloc_stall\.cu:\d+$/);
+            assert.match(
+                await stallInView(page, tab),
+                /^blocked .* by cuda\w+, malloc_stall\.cu:\d+$/,
+            );
         }));
 
 test("the page says what the report says", async () => {
     for (const trace of [camera, ...bundledTraces()]) {
         const { verdict, findings } = JSON.parse(cuwhy("report", "--json", trace));
         await onServedPage([trace], async (page) => {
-            assert.equal(await page.locator(".verdict").textContent(), verdict, path.basename(trace));
-            assert.deepEqual(await page.locator(".rule").allTextContents(), findings.map(({ rule }) => rule));
-            assert.doesNotMatch(await page.locator("main").textContent(), /undefined|NaN|\bnull\b|\[object/);
+            assert.equal(
+                await page.locator(".verdict").textContent(),
+                verdict,
+                path.basename(trace),
+            );
+            assert.deepEqual(
+                await page.locator(".rule").allTextContents(),
+                findings.map(({ rule }) => rule),
+            );
+            assert.doesNotMatch(
+                await page.locator("main").textContent(),
+                /undefined|NaN|\bnull\b|\[object/,
+            );
         });
     }
 });
@@ -113,19 +142,29 @@ test("a finding pictures the waiter, the holder and the GPU, and has its stack",
             "denoise(float*, int)",
         ]);
         await finding.locator("summary").first().press("Enter");
-        assert.match(await finding.locator("li.blamed").first().innerText(), /work\s+camera\.cu:41/);
+        assert.match(
+            await finding.locator("li.blamed").first().innerText(),
+            /work\s+camera\.cu:41/,
+        );
         const [[waits]] = askDatabase(camera, "SELECT count(*) FROM lock_waits");
         assert.match(
             await page.locator("#blocking tbody tr").innerText(),
-            new RegExp(`cudaLaunchKernel\\s*render.cu:17\\s+cudaFree\\s*camera.cu:41\\s+${waits}\\s`),
+            new RegExp(
+                `cudaLaunchKernel\\s*render.cu:17\\s+cudaFree\\s*camera.cu:41\\s+${waits}\\s`,
+            ),
         );
     }));
 
 test("the keyboard sorts a table and walks the frames", () =>
     onServedPage([camera], async (page) => {
         const counts = async () =>
-            (await page.locator("#calls td:nth-child(3)").allTextContents()).map((n) => +n.replace(",", ""));
-        const recorded = askDatabase(camera, "SELECT count(*) FROM calls GROUP BY name ORDER BY 1").flat();
+            (await page.locator("#calls td:nth-child(3)").allTextContents()).map(
+                (n) => +n.replace(",", ""),
+            );
+        const recorded = askDatabase(
+            camera,
+            "SELECT count(*) FROM calls GROUP BY name ORDER BY 1",
+        ).flat();
         const header = page.locator("#calls").getByRole("button", { name: "Count" });
         await header.press("Enter");
         assert.deepEqual(await counts(), recorded.toReversed());
@@ -134,9 +173,15 @@ test("the keyboard sorts a table and walks the frames", () =>
 
         const frameAfter = async (key) => {
             await page.locator(".chart").press(key);
-            return +/^Frame ([\d,]+)/.exec(await page.locator(".readout").innerText())[1].replace(",", "");
+            return +/^Frame ([\d,]+)/
+                .exec(await page.locator(".readout").innerText())[1]
+                .replace(",", "");
         };
-        const visited = [await frameAfter("Home"), await frameAfter("ArrowRight"), await frameAfter("End")];
+        const visited = [
+            await frameAfter("Home"),
+            await frameAfter("ArrowRight"),
+            await frameAfter("End"),
+        ];
         assert.ok(visited[0] < visited[1] && visited[1] < visited[2], `frames ${visited}`);
     }));
 
@@ -144,7 +189,8 @@ test("the page is dark where the system is, and fits a narrow screen", () =>
     onServedPage(
         [camera],
         async (page) => {
-            const lightness = () => page.evaluate(() => +/\d+/.exec(getComputedStyle(document.body).backgroundColor));
+            const lightness = () =>
+                page.evaluate(() => +/\d+/.exec(getComputedStyle(document.body).backgroundColor));
             assert.ok((await lightness()) < 50);
             await page.getByRole("button", { name: "Light or dark" }).press("Enter");
             assert.ok((await lightness()) > 200);
@@ -156,7 +202,10 @@ test("the page is dark where the system is, and fits a narrow screen", () =>
 test("two files are compared", () =>
     onServedPage([camera, example("pooled", 3000)], async (page) => {
         assert.match(await page.locator("h1").innerText(), /B is [12]\.\d+ times as fast as A/);
-        assert.match(await page.locator("#calls tr", { hasText: "cudaFree" }).innerText(), /none\s+−/);
+        assert.match(
+            await page.locator("#calls tr", { hasText: "cudaFree" }).innerText(),
+            /none\s+−/,
+        );
         await page.getByRole("button", { name: "A", exact: true }).click();
         assert.equal(await lockFinding(page).count(), 1);
         await page.getByRole("button", { name: "B", exact: true }).click();
@@ -170,7 +219,9 @@ test("the page as a file needs no network, and carries its timelines", () =>
             const button = lockFinding(page).getByRole("button", { name: "Save timeline" });
             const [download] = await Promise.all([page.waitForEvent("download"), button.click()]);
             const query = await importTimeline(fs.readFileSync(await download.path()));
-            const [[name]] = query("SELECT name FROM slice WHERE category = 'stall' ORDER BY dur DESC LIMIT 1");
+            const [[name]] = query(
+                "SELECT name FROM slice WHERE category = 'stall' ORDER BY dur DESC LIMIT 1",
+            );
             assert.equal(visible(name), WORST_STALL);
         },
         { offline: true },

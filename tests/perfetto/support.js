@@ -48,7 +48,10 @@ export async function startView(...args) {
     const server = spawn(program, ["view", ...args], { stdio: ["ignore", "pipe", "inherit"] });
     const ended = once(server, "exit");
     const failed = ended.then(([status]) => [null, status]);
-    const [address, status] = await Promise.race([once(readline.createInterface(server.stdout), "line"), failed]);
+    const [address, status] = await Promise.race([
+        once(readline.createInterface(server.stdout), "line"),
+        failed,
+    ]);
     if (!address) throw new Error(`cuwhy view ended with status ${status}`);
     const stop = async () => {
         server.kill();

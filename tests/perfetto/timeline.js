@@ -39,7 +39,9 @@ async function exported(format, ...args) {
 }
 
 function trackNames(query) {
-    return query("SELECT name FROM thread WHERE name NOT NULL AND tid BETWEEN 1 AND 9999 ORDER BY tid").flat();
+    return query(
+        "SELECT name FROM thread WHERE name NOT NULL AND tid BETWEEN 1 AND 9999 ORDER BY tid",
+    ).flat();
 }
 
 function checkEvents(query, trace) {
@@ -85,13 +87,19 @@ function checkArrows(query, trace) {
                WHERE slice.${condition} ORDER BY 1, 2`);
     assert.deepEqual(
         arrows(argument("gpu_op_id"), IS_OP),
-        askDatabase(trace, `SELECT c.id AS call, o.id FROM gpu_ops o JOIN calls c ON c.id = o.call_id
-                            WHERE o.start_ns >= c.start_ns ORDER BY 1, 2`),
+        askDatabase(
+            trace,
+            `SELECT c.id AS call, o.id FROM gpu_ops o JOIN calls c ON c.id = o.call_id
+                            WHERE o.start_ns >= c.start_ns ORDER BY 1, 2`,
+        ),
     );
     assert.deepEqual(
         arrows("slice.ts", "category = 'stall'"),
-        askDatabase(trace, `SELECT c.id, w.start_ns FROM lock_waits w JOIN calls c ON c.id = holder_call_id
-                            WHERE w.duration_ns >= ${LOCK_STALL_NS} AND w.start_ns >= c.start_ns ORDER BY 1, 2`),
+        askDatabase(
+            trace,
+            `SELECT c.id, w.start_ns FROM lock_waits w JOIN calls c ON c.id = holder_call_id
+                            WHERE w.duration_ns >= ${LOCK_STALL_NS} AND w.start_ns >= c.start_ns ORDER BY 1, 2`,
+        ),
     );
 }
 
@@ -107,12 +115,17 @@ for (const trace of [camera, tangle, ...recorded, ...bundledTraces()])
 
 for (const trace of recorded.filter((file) => file.startsWith("forks")))
     test("--pid keeps one process", async () => {
-        const counts = askDatabase(trace, `SELECT pid, count(*) FROM calls
-                                           JOIN processes p ON p.id = process_id GROUP BY pid`);
+        const counts = askDatabase(
+            trace,
+            `SELECT pid, count(*) FROM calls
+                                           JOIN processes p ON p.id = process_id GROUP BY pid`,
+        );
         assert.ok(counts.length > 1);
         for (const [pid, count] of counts) {
             const query = await exported("pftrace", trace, "--pid", pid);
-            assert.deepEqual(query("SELECT count(*) FROM slice WHERE category = 'call'"), [[count]]);
+            assert.deepEqual(query("SELECT count(*) FROM slice WHERE category = 'call'"), [
+                [count],
+            ]);
         }
     });
 
@@ -120,23 +133,40 @@ test("these checks notice a broken timeline", async () => {
     const slice = (ts, dur, more) => ({ ph: "X", name: "a", pid: 1, tid: 1, ts, dur, ...more });
     const broken = [slice(0, 10), slice(5, 10), slice(20, 1, { bind_id: "0x1", flow_in: true })];
     fs.writeFileSync("broken.json", JSON.stringify({ traceEvents: broken }));
-    assert.deepEqual(complaintsOf(await load("broken.json")), ["flow_end_without_start", "nesting"]);
+    assert.deepEqual(complaintsOf(await load("broken.json")), [
+        "flow_end_without_start",
+        "nesting",
+    ]);
 });
 
 for (const format of FORMATS) {
     test(`the stalls are on top, and name their cause, in ${format}.gz`, async () => {
         const query = await exported(`${format}.gz`, camera);
-        const wanted = ["Stalls", "Stalls (lane 2)", "Driver lock", "GPU idle", "Start-up and JIT", "Frames"];
+        const wanted = [
+            "Stalls",
+            "Stalls (lane 2)",
+            "Driver lock",
+            "GPU idle",
+            "Start-up and JIT",
+            "Frames",
+        ];
         assert.deepEqual(trackNames(query).slice(0, wanted.length), wanted);
         const longestOn = (track) =>
-            visible(query(`SELECT s.name FROM slice s JOIN thread_track t ON t.id = s.track_id
+            visible(
+                query(`SELECT s.name FROM slice s JOIN thread_track t ON t.id = s.track_id
                            JOIN thread USING (utid) WHERE thread.name = '${track}' AND s.ts > 30e6
-                           ORDER BY dur DESC LIMIT 1`)[0][0]);
+                           ORDER BY dur DESC LIMIT 1`)[0][0],
+            );
         assert.equal(longestOn("Stalls"), WORST_STALL);
-        assert.equal(longestOn("Stalls (lane 2)"), "stalled 4.40 ms waiting for denoise(float*, int): cudaFree, camera.cu:41");
+        assert.equal(
+            longestOn("Stalls (lane 2)"),
+            "stalled 4.40 ms waiting for denoise(float*, int): cudaFree, camera.cu:41",
+        );
         assert.equal(longestOn("Driver lock"), "held by cudaFree, camera.cu:41");
         assert.deepEqual(
-            query(`SELECT DISTINCT ${argument("site")}, ${argument("size")} FROM slice WHERE name = 'cudaMalloc'`),
+            query(
+                `SELECT DISTINCT ${argument("site")}, ${argument("size")} FROM slice WHERE name = 'cudaMalloc'`,
+            ),
             [["camera.cu:35", "8.85 MiB"]],
         );
     });
@@ -147,32 +177,58 @@ for (const format of FORMATS) {
                    WHERE t.name = '${name}' ORDER BY ts`).flat();
         const query = await exported(format, camera);
         assert.deepEqual(levels(query, "Live device bytes").slice(0, 3), [9277440, 0, 9277440]);
-        const inFlight = askDatabase(camera, `SELECT sum(sum(change)) OVER (ORDER BY time_ns) FROM (
+        const inFlight = askDatabase(
+            camera,
+            `SELECT sum(sum(change)) OVER (ORDER BY time_ns) FROM (
             SELECT c.start_ns AS time_ns, 1 AS change FROM gpu_ops JOIN calls c ON c.id = call_id
-            UNION ALL SELECT start_ns + duration_ns, -1 FROM gpu_ops) GROUP BY time_ns`);
+            UNION ALL SELECT start_ns + duration_ns, -1 FROM gpu_ops) GROUP BY time_ns`,
+        );
         assert.deepEqual(levels(query, "Launches in flight"), inFlight.flat());
-        const [[difference_ns]] = askDatabase(camera, `SELECT
+        const [[difference_ns]] = askDatabase(
+            camera,
+            `SELECT
             (SELECT sum(duration_ns) FROM calls WHERE name GLOB '*Launch*' OR name GLOB '*Memcpy' OR name GLOB '*Synchronize')
-            - (SELECT sum(duration_ns) FROM gpu_ops)`);
-        assert.equal(levels(query, "CPU minus GPU time (us)").at(-1), Math.trunc(difference_ns / 1000));
+            - (SELECT sum(duration_ns) FROM gpu_ops)`,
+        );
+        assert.equal(
+            levels(query, "CPU minus GPU time (us)").at(-1),
+            Math.trunc(difference_ns / 1000),
+        );
         assert.deepEqual(levels(await exported(format, tangle), "Pooled bytes"), [7168]);
     });
 
     test(`a window of ${format} holds what touches it, cut to its edges`, async () => {
-        for (const [from_ns, to_ns] of [[1000000, 3000000], [7001 * 1000, 7001 * 1100], [20000001, 20000777]]) {
-            const query = await exported(format, tangle, "--from", `${from_ns}ns`, "--to", `${to_ns}ns`);
+        for (const [from_ns, to_ns] of [
+            [1000000, 3000000],
+            [7001 * 1000, 7001 * 1100],
+            [20000001, 20000777],
+        ]) {
+            const query = await exported(
+                format,
+                tangle,
+                "--from",
+                `${from_ns}ns`,
+                "--to",
+                `${to_ns}ns`,
+            );
             assert.deepEqual(query("SELECT min(ts), max(ts + dur) FROM slice"), [[from_ns, to_ns]]);
             assert.deepEqual(
-                query(`SELECT ${argument("call_id")} FROM slice WHERE category = 'call' AND dur ORDER BY 1`),
-                askDatabase(tangle, `SELECT id FROM calls WHERE duration_ns AND start_ns < ${to_ns}
-                                     AND start_ns + duration_ns > ${from_ns} ORDER BY 1`),
+                query(
+                    `SELECT ${argument("call_id")} FROM slice WHERE category = 'call' AND dur ORDER BY 1`,
+                ),
+                askDatabase(
+                    tangle,
+                    `SELECT id FROM calls WHERE duration_ns AND start_ns < ${to_ns}
+                                     AND start_ns + duration_ns > ${from_ns} ORDER BY 1`,
+                ),
             );
         }
     });
 
     test(`an overview in ${format} keeps every stall, and counts what it merges`, async () => {
         for (const trace of [camera, tangle]) {
-            const stalls = "SELECT ts, dur, name FROM slice WHERE category = 'stall' ORDER BY 1, 2, 3";
+            const stalls =
+                "SELECT ts, dur, name FROM slice WHERE category = 'stall' ORDER BY 1, 2, 3";
             const work = `SELECT sum(coalesce(${argument("count")}, 1)), count(*) FROM slice
                           WHERE category = 'call' OR ${IS_OP} OR name GLOB '* short call*' OR name GLOB '* short operation*'`;
             const full = await exported(format, trace);
@@ -181,17 +237,28 @@ for (const format of FORMATS) {
             const [[events, slices]] = overview(work);
             assert.equal(events, full(work)[0][0]);
             assert.ok(slices < events / 4, `${slices} slices for ${events} events`);
-            assert.equal(overview("SELECT 1 FROM slice WHERE name GLOB 'Overview: *--from*'").length, 1);
+            assert.equal(
+                overview("SELECT 1 FROM slice WHERE name GLOB 'Overview: *--from*'").length,
+                1,
+            );
         }
     });
 
     test(`two traces in ${format} are one above the other, and their work starts together`, async () => {
         const query = await exported(format, example("pooled", 3000), camera);
-        assert.match(trackNames(query).map((name) => name[0]).join(""), /^A{5,}B{5,}$/);
+        assert.match(
+            trackNames(query)
+                .map((name) => name[0])
+                .join(""),
+            /^A{5,}B{5,}$/,
+        );
         const sides = query(`SELECT min(ts), count(*), count(flow.id) FROM slice
             JOIN thread_track t ON t.id = track_id JOIN thread USING (utid) LEFT JOIN flow ON slice_in = slice.id
             WHERE ${IS_OP} GROUP BY substr(thread.name, 1, 1)`);
-        const [[start_ns, count]] = askDatabase(camera, "SELECT min(start_ns), count(*) FROM gpu_ops");
+        const [[start_ns, count]] = askDatabase(
+            camera,
+            "SELECT min(start_ns), count(*) FROM gpu_ops",
+        );
         assert.equal(sides[0][0], start_ns);
         assert.deepEqual(sides[1], [start_ns, count, count]);
     });
@@ -201,7 +268,8 @@ test("each finding's window is around its worst instance", async () => {
     const { findings } = JSON.parse(cuwhy("report", "--json", camera));
     const { rank } = findings.find(({ rule }) => rule === "lock-contention");
     const query = await exported("pftrace", camera, "--finding", rank);
-    const [[name, share]] = query(`SELECT name, 1.0 * dur / (SELECT end_ts - start_ts FROM trace_bounds)
+    const [[name, share]] =
+        query(`SELECT name, 1.0 * dur / (SELECT end_ts - start_ts FROM trace_bounds)
                                    FROM slice WHERE category = 'stall' ORDER BY dur DESC LIMIT 1`);
     assert.equal(visible(name), WORST_STALL);
     assert.ok(share > 0.4 && share < 0.6, `the stall takes ${share} of the window`);
@@ -211,6 +279,9 @@ test("a hostile name arrives as text", async () => {
     const shown = '</script><img src=x onerror="window.injected=1">\\"\\n\\x1b[2J\\xff\u{1f3a5}';
     for (const format of FORMATS) {
         const query = await exported(format, tangle);
-        assert.deepEqual(query("SELECT DISTINCT name FROM slice WHERE category = 'kernel' AND name GLOB '<*'"), [[shown]]);
+        assert.deepEqual(
+            query("SELECT DISTINCT name FROM slice WHERE category = 'kernel' AND name GLOB '<*'"),
+            [[shown]],
+        );
     }
 });

@@ -9,7 +9,7 @@ trace=$scratch/camera.sqlite
 start_view() {
     rm -f printed
     mkfifo printed
-    cuwhy view "$trace" "$@" >printed &
+    cuwhy view "$trace" >printed &
     server=$!
     trap 'kill $server 2>/dev/null || true' EXIT
     exec 3<printed
