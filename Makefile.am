@@ -56,6 +56,8 @@ include tests/spool/local.mk
 include tests/tracer/local.mk
 include tests/compare/local.mk
 include tests/double/local.mk
+include tests/record/local.mk
+include tests/fuzz/local.mk
 include tests/summary/local.mk
 include src/import/local.mk
 include tests/findings/local.mk

@@ -9,8 +9,10 @@
 #define LETTING_GO_NS (100 * NS_PER_US)
 
 #define LEAST_INFERRED_NS (15 * NS_PER_US)
-/* A holder's call returns this soon after it has let go. */
+/* A holder's call returns this soon after it has let go, unless the waiter takes its CPU. The
+ * longer the two overlapped, the later its return may be and still be no coincidence. */
 #define HOLDER_RETURNS_NS (20 * NS_PER_US)
+#define HOLDER_RETURNS_AT_MOST_NS (10 * NS_PER_MS)
 
 static int by_time(const void *a, const void *b)
 {
@@ -161,6 +163,14 @@ int64_t ingest_wait(struct ingest *ingest, const struct wait *wait)
     return row.wait_id;
 }
 
+int64_t locks_horizon_ns(const struct call_row *call)
+{
+    if (!(call->flags & CALL_UNWATCHED))
+        return END_NS(call);
+    return END_NS(call) +
+           min_i64(HOLDER_RETURNS_NS + call->duration_ns / 4, HOLDER_RETURNS_AT_MOST_NS);
+}
+
 /* Of the other threads' calls that could have held the lock after `after_ns` and let go of it
  * inside `call`, the first to end. */
 static const struct live_call *next_holder(struct ingest *ingest, const struct live_call *call,
@@ -175,7 +185,7 @@ static const struct live_call *next_holder(struct ingest *ingest, const struct l
         for (size_t i = window_first_call_after(thread, after_ns); i < thread->calls.count; i++) {
             const struct live_call *other = &thread->calls.items[i];
             /* Of two writers, the one that came first has the lock. */
-            if (END_NS(&other->row) > END_NS(&call->row) + HOLDER_RETURNS_NS ||
+            if (END_NS(&other->row) - other->row.tracer_tail_ns > locks_horizon_ns(&call->row) ||
                 (class_holds_lock(call->class) && other->row.start_ns >= call->row.start_ns))
                 break;
             /* One that is still going on can only be holding up another that is. */

@@ -31,7 +31,9 @@ static bool resume_calls(struct ingest *ingest, const struct trace *trace, struc
         struct live_call *call = window_call(ingest, ref);
         map_put(refs, row.id, ref);
         call->cause = settle_main_cause(&budget);
-        call->settled = END_NS(&row) < ingest->derived_ns &&
+        bool is_first = call == ingest->threads.items[row.thread_id].calls.items;
+        call->settled = (is_first || call[-1].settled) &&
+                        locks_horizon_ns(&row) < ingest->derived_ns &&
                         !(row.flags & (CALL_UNFINISHED | CALL_PROVISIONAL));
     }
     return cursor_close(cursor, error);

@@ -107,7 +107,7 @@ void settle_calls(struct ingest *ingest, int64_t until_ns)
                 call == VEC_LAST(&thread->calls) &&
                 ((call->row.flags & CALL_UNFINISHED) ||
                  ((call->row.flags & CALL_PROVISIONAL) && end_ns >= until_ns - PROVISIONAL_FOR_NS));
-            if (!has_ended && (may_change || end_ns >= until_ns))
+            if (!has_ended && (may_change || locks_horizon_ns(&call->row) >= until_ns))
                 break;
             call->hurried = !has_ended && end_ns >= ingest->complete_ns;
             if (!call->settled)

@@ -138,6 +138,8 @@ void gpu_wait_find(struct ingest *ingest, const struct live_call *call, struct c
 
 /* locks.c: for a process without measured waits. None begins before `earliest_ns`. */
 void locks_infer(struct ingest *ingest, struct live_call *call, int64_t earliest_ns);
+/* The call's end; or, if its waits are inferred, the time by which its holders have returned. */
+int64_t locks_horizon_ns(const struct call_row *call);
 void locks_drop_old(struct live_process *process);
 
 /* skew.c: corrects the staged operations. */

@@ -172,6 +172,17 @@ TEST(waits_are_inferred_from_calls_that_hold_the_lock)
     feed_close(feed);
 }
 
+TEST(a_holder_may_return_late_from_a_long_wait)
+{
+    struct feed *feed = feed_open(WITH_OPS);
+    feed_call(feed, 1, CLASS_LAUNCH, -1, 100, 30000);
+    ingest_advance(feed->ingest, 31 * NS_PER_MS);
+    feed_call(feed, 2, CLASS_FREE_DEVICE, -1, 50, 33000);
+    feed_finish(feed);
+    feed_expect(feed, WAITS, "1|100|29900|2|free-device");
+    feed_close(feed);
+}
+
 TEST(of_two_writers_the_later_is_inferred_to_wait)
 {
     struct feed *feed = feed_open(WITH_OPS);
@@ -383,6 +394,7 @@ int main(void)
         cmocka_unit_test(a_holder_that_was_letting_go_is_named_and_an_old_one_is_not),
         cmocka_unit_test(a_wait_in_progress_names_the_owner_and_is_written_over),
         cmocka_unit_test(waits_are_inferred_from_calls_that_hold_the_lock),
+        cmocka_unit_test(a_holder_may_return_late_from_a_long_wait),
         cmocka_unit_test(of_two_writers_the_later_is_inferred_to_wait),
         cmocka_unit_test(a_call_in_progress_has_let_nobody_through),
         cmocka_unit_test(a_sync_waits_for_its_own_work),

@@ -179,7 +179,7 @@ static void send_until(struct feed *feed, struct program *program, int64_t now_n
     for (; end < program->acts + CALLS && end->call.start_ns < now_ns; end++)
         if (!end->call_sent)
             send_call(feed, end, now_ns);
-    int64_t complete_ns = now_ns - 25 * NS_PER_US;
+    int64_t complete_ns = now_ns - NS_PER_US;
     for (struct act *act = program->acts; act < end; act++) {
         if (!act->call_sent && END_NS(&act->call) <= now_ns) {
             act->call_sent = true;

@@ -3,6 +3,12 @@
 # shellcheck source=tests/record/lib.sh
 . "$CUWHY_TEST_SOURCE/tests/record/lib.sh"
 
+expect_syncs_on_the_streams_of_their_work() {
+    expect_rows "SELECT DISTINCT tid, stream FROM calls WHERE name = 'cudaStreamSynchronize'
+                 ORDER BY 1, 2" "$(ask "SELECT DISTINCT c.tid, o.stream FROM gpu_ops o
+                                        JOIN calls c ON c.id = o.call_id ORDER BY 1, 2")"
+}
+
 test_calls_appear_once_as_the_program_made_them() {
     record scenario basic
     expect_equal "$(cat out)" "done" "the program's output"
@@ -28,7 +34,8 @@ test_gpu_work_has_its_bytes_shape_and_stream() {
     expect_rows "SELECT count(*), name, duration_ns, grid_x, grid_y, block_x FROM gpu_ops
                  WHERE kind = 'kernel' GROUP BY 2, 3, 4, 5, 6" '3|denoise(float*)|100000|4|2|128'
     expect_rows "SELECT count(*) FROM gpu_ops GROUP BY stream ORDER BY 1" 2 6
-    expect_none "gpu_ops o JOIN calls c ON c.id = o.call_id WHERE c.stream <> o.stream"
+    expect_rows "SELECT count(*) FROM gpu_ops JOIN calls c USING (stream)
+                 WHERE c.name = 'cudaStreamSynchronize'" 6
 }
 
 test_the_report_goes_to_stderr() {
@@ -63,7 +70,7 @@ test_threads_and_streams() {
     expect_rows "SELECT count(*), min(n), max(n) FROM (SELECT count(*) AS n FROM gpu_ops o
                  JOIN calls c ON c.id = o.call_id GROUP BY c.tid, o.stream)" '12|50|50'
     expect_rows "SELECT count(DISTINCT stream) FROM gpu_ops" 12
-    expect_none "gpu_ops o JOIN calls c ON c.id = o.call_id WHERE c.stream IS NOT o.stream"
+    expect_syncs_on_the_streams_of_their_work
     expect_count "threads WHERE name = 'launcher' AND policy = 'other' AND affinity <> ''" 12
 }
 
@@ -116,7 +123,7 @@ test_a_new_context_after_a_reset() {
     record scenario reset
     expect_whole
     expect_rows "SELECT count(*) FROM gpu_ops GROUP BY stream" 2 3
-    expect_none "gpu_ops o JOIN calls c ON c.id = o.call_id WHERE c.stream IS NOT o.stream"
+    expect_syncs_on_the_streams_of_their_work
     expect_count "spans WHERE kind LIKE 'context%'" 2
 }
 

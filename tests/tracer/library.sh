@@ -26,6 +26,8 @@ test_the_tracer_cannot_be_unloaded() {
 test_the_tracer_cannot_end_the_program_or_write_to_stdout() {
     nm -D --undefined-only "$tracer" | awk '{ sub(/@.*/, "", $2); print $2 }' >imports
     expect_match imports '^mmap'
+    # A sanitizer keeps the linker from dropping the parts of src/base that the tracer never calls.
+    if grep -q '^__[a-z]*san_' imports; then sed -i '/^abort$/d' imports; fi
     expect_no_match imports '^(_?exit|abort|__assert_fail|stdout|puts|(__)?printf(_chk)?|cu[A-Zdp].*)$'
 }
 
