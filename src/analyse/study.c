@@ -31,6 +31,8 @@ static bool read_spans(struct study *study, struct error *error)
     while (cursor_next(spans, &span)) {
         if (span.kind == SPAN_DRIVER_START || span.kind == SPAN_CONTEXT_CREATE)
             add_start_up(study, &span);
+        if (span.kind == SPAN_MODULE_LOAD && END_NS(&span) > END_NS(&study->last_load))
+            study->last_load = span;
         if (span.kind == SPAN_OFF_CPU)
             study->threads[span.thread_id].off_cpu_ns += span.amount_ns;
         if (!span.call_id && (span.kind == SPAN_OFF_CPU || span.kind == SPAN_ASLEEP))

@@ -63,6 +63,7 @@ struct study {
     struct origins *origins;
     struct peers peers;
     struct place unfinished; /* the longest call that never returned, and how many there were */
+    struct span_row last_load; /* the module load that ended last, or was cut off */
 
     struct stretches asleep, off_cpu;                 /* by thread */
     struct stretches at_rest, gpu_faults, cpu_faults; /* by process */

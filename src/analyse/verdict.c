@@ -3,6 +3,7 @@
 #include "analyse/replay.h"
 #include "analyse/slices.h"
 #include "analyse/wording.h"
+#include "store/cursor.h"
 
 #define GPU_BOUND_PERCENT 80
 #define IDLE_PERCENT 50
@@ -161,6 +162,23 @@ static void note_machine(const struct study *study, struct text *text)
     text_add(text, ".");
 }
 
+static void note_interrupted_load(const struct study *study, struct text *text)
+{
+    const struct span_row *load = &study->last_load;
+    struct call_row call;
+    struct error ignored; /* the survey has read this row already */
+    struct lookup *lookup = lookup_open(study->trace);
+    bool found = load->call_id && lookup_row(lookup, TABLE_CALL, load->call_id, &call);
+    lookup_close(lookup, &ignored);
+    if (!found || !(call.flags & CALL_UNFINISHED) || END_NS(load) < END_NS(&call))
+        return;
+    text_printf(text, " The driver had been loading or compiling a module of %s",
+                trace_name(study->trace, load->name_id));
+    if (load->targets_id)
+        text_printf(text, ", which holds %s,", trace_name(study->trace, load->targets_id));
+    text_printf(text, " for %s.", DURATION(load->duration_ns));
+}
+
 static void note_unfinished(const struct study *study, struct text *text)
 {
     const struct place *longest = &study->unfinished;
@@ -171,6 +189,7 @@ static void note_unfinished(const struct study *study, struct text *text)
     if (longest->count > 1)
         text_printf(text, ", nor had %s more", COUNT(longest->count - 1));
     text_add(text, ".");
+    note_interrupted_load(study, text);
 }
 
 void verdict_explain(struct study *study)

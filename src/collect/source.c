@@ -233,6 +233,9 @@ void source_read(struct collector *collector, struct source *source)
     correct_start(collector, source, source->saved.row.start_ns);
 
     int64_t ended_ns = collector->capture_ended_ns;
+    int64_t own_end_ns = atomic_load(&header->ended_ns);
+    if (own_end_ns)
+        alive_ns = min_i64(alive_ns, time_of(collector, own_end_ns));
     if (state != PROCESS_RUNNING) {
         source_end(collector, source, state == PROCESS_EXITED ? ENDING_EXITED : ENDING_RUNNING,
                    alive_ns);
@@ -254,10 +257,11 @@ void source_end(struct collector *collector, struct source *source, enum ending 
     struct process_row *row = &source->saved.row;
     end_ns = max_i64(max_i64(end_ns, row->start_ns),
                      max_i64(source->saved.reach_ns, source->cpu_sampled_ns));
-    VEC_EACH (thread, &source->threads) {
+    /* Every call first: one thread's wait names another's call as its holder. */
+    VEC_EACH (thread, &source->threads)
         calls_end(collector, thread, end_ns);
+    VEC_EACH (thread, &source->threads)
         evidence_end(collector, source, thread, end_ns);
-    }
     ranges_end(collector, source, end_ns);
     ingest_end_process(collector->ingest, row->id);
     row->ending = ending;

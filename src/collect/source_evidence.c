@@ -141,9 +141,18 @@ static bool take_shape(struct collector *collector, struct source *source)
     return true;
 }
 
+static bool is_after_capture(const struct source *source, int64_t clock_ns)
+{
+    int64_t ended_ns = atomic_load(&source->drain->header->ended_ns);
+    return ended_ns && clock_ns >= ended_ns;
+}
+
 static bool take_op(struct collector *collector, struct source *source)
 {
     struct op_record *record = &collector->record.op;
+    if (is_after_capture(source, record->start_ns) &&
+        !ingest_has_call(collector->ingest, source->saved.row.id, record->correlation))
+        return true;
     int64_t shape_id = map_get(&source->shapes, record->shape);
     if (!shape_id || record->device >= MOST_GPUS ||
         !source_take_times(collector, source, &record->start_ns, &record->end_ns))

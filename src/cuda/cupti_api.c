@@ -2,6 +2,9 @@
 
 #include <dlfcn.h>
 
+/* Its API version. The records of earlier ones have other layouts. */
+#define CUPTI_OF_CUDA_12 18
+
 static bool find(const struct cupti_api *api, const char *name, void **function,
                  struct error *error)
 {
@@ -17,9 +20,12 @@ bool cupti_api_load(struct cupti_api *api, const char *chosen, struct error *err
 #define FIND(name) ok = ok && find(api, "cupti" #name, (void **)&api->name, error);
     CUPTI_FUNCTIONS(FIND)
 #undef FIND
-    if (ok)
-        api->GetVersion(&api->version);
-    return ok;
+    if (!ok)
+        return false;
+    api->GetVersion(&api->version);
+    return api->version >= CUPTI_OF_CUDA_12 ||
+           FAIL(error, "%s is too old: cuwhy needs the CUPTI of CUDA 12 or later",
+                api->library.path);
 }
 
 const char *cupti_api_describe(const struct cupti_api *api, CUptiResult result)

@@ -111,6 +111,12 @@ int64_t ingest_call(struct ingest *ingest, struct call_row *call)
     return call->id;
 }
 
+bool ingest_has_call(struct ingest *ingest, int64_t process_id, uint32_t correlation)
+{
+    return window_find_call(ingest, process_id, correlation) ||
+           map_get(&window_process(ingest, process_id)->stragglers, correlation);
+}
+
 static int64_t straggler_id(struct live_process *process, uint32_t correlation)
 {
     int64_t straggler = map_get(&process->stragglers, correlation);

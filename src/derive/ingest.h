@@ -47,6 +47,8 @@ int64_t ingest_device_of(const struct ingest *ingest, int64_t process_id, int64_
  * CALL_EXAMINED on every sync and every call that may have waited. Returns the id. */
 int64_t ingest_call(struct ingest *ingest, struct call_row *call);
 
+bool ingest_has_call(struct ingest *ingest, int64_t process_id, uint32_t correlation);
+
 void ingest_op(struct ingest *ingest, const struct op_row *op, uint32_t correlation);
 /* A span that is not `finished` is only written, to be sent again under the id that it is given. A
  * `thread_id` of 0 becomes the call's. */

@@ -99,6 +99,7 @@ struct spool_header {
     _Atomic uint32_t slots_used;
     _Atomic int64_t alive_ns;     /* the last sign of life */
     _Atomic int64_t delivered_ns; /* CUPTI has handed over every record made before this */
+    _Atomic int64_t ended_ns;     /* of its capture; CUPTI records GPU work for a while longer */
     _Atomic uint64_t next_sequence;
     _Atomic uint64_t losses[LOSS_COUNT];
 

@@ -76,6 +76,8 @@ static enum capture_state apply(void)
     pthread_mutex_lock(&capture_lock);
     enum capture_state wanted = wanted_state();
     bool starts = wanted == CAPTURE_ON && applied == CAPTURE_DORMANT;
+    if (wanted == CAPTURE_ENDED && applied != CAPTURE_ENDED)
+        atomic_store(&tracer.spool.header->ended_ns, clock_now_ns());
     if (wanted > applied)
         applied = wanted;
     if (starts)
