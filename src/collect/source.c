@@ -125,6 +125,8 @@ struct source_thread *source_thread(struct collector *collector, struct source *
                                       .row = {.process_id = source->saved.row.id, .policy = -1}};
         ingest_thread(collector->ingest, &added.row);
         VEC_PUSH(&source->threads, added);
+        /* However little it writes, it takes whole chunks, which only a commit gives back. */
+        collector->step_bytes += INT64_C(2) * SPOOL_CHUNK_BYTES;
         index = source->threads.count;
         source_index_thread(source, index - 1);
     }

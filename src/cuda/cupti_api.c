@@ -2,8 +2,8 @@
 
 #include <dlfcn.h>
 
-/* Its API version. The records of earlier ones have other layouts. */
-#define CUPTI_OF_CUDA_12 18
+/* As an API version. The records of earlier ones have other layouts. */
+#define OLDEST_CUPTI 18
 
 static bool find(const struct cupti_api *api, const char *name, void **function,
                  struct error *error)
@@ -23,7 +23,7 @@ bool cupti_api_load(struct cupti_api *api, const char *chosen, struct error *err
     if (!ok)
         return false;
     api->GetVersion(&api->version);
-    return api->version >= CUPTI_OF_CUDA_12 ||
+    return api->version >= OLDEST_CUPTI ||
            FAIL(error, "%s is too old: cuwhy needs the CUPTI of CUDA 12 or later",
                 api->library.path);
 }

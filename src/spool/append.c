@@ -60,10 +60,16 @@ static bool claim(struct chunk *chunk, uint32_t state)
            atomic_compare_exchange_strong(&chunk->state, &state, CHUNK_CLAIMED);
 }
 
+static size_t stock_size(const struct spool *spool)
+{
+    size_t threads = atomic_load_explicit(&spool->header->slots_used, memory_order_relaxed);
+    return threads < SPOOL_THREADS ? SPOOL_BASIC_CHUNKS + 2 * threads : SPOOL_CHUNKS;
+}
+
 static void keep_free(struct spool *spool, size_t wanted)
 {
     struct chunk *chunks = spool->header->chunks;
-    for (size_t i = 0, found = 0; i < SPOOL_CHUNKS && found < wanted; i++) {
+    for (size_t i = 0, found = 0; i < stock_size(spool) && found < wanted; i++) {
         if (claim(&chunks[i], CHUNK_UNRESERVED)) {
             bool reserved = reserve_chunk(spool, i);
             atomic_store(&chunks[i].state, reserved ? CHUNK_FREE : CHUNK_UNRESERVED);
@@ -150,7 +156,7 @@ void lane_close(struct lane *lane)
 static struct chunk *find_chunk(struct spool *spool)
 {
     struct chunk *chunks = spool->header->chunks;
-    for (size_t i = 0; i < SPOOL_CHUNKS; i++) {
+    for (size_t i = 0, size = stock_size(spool); i < size; i++) {
         if (claim(&chunks[i], CHUNK_FREE))
             return &chunks[i];
         if (claim(&chunks[i], CHUNK_UNRESERVED)) {

@@ -21,8 +21,10 @@
 #define SPOOL_VERSION 1
 
 #define SPOOL_CHUNK_BYTES 32768
-#define SPOOL_CHUNKS 1024
 #define SPOOL_THREADS 1024
+/* A thread keeps its two open chunks however long it idles, so each adds two to the stock. */
+#define SPOOL_BASIC_CHUNKS 1024
+#define SPOOL_CHUNKS (SPOOL_BASIC_CHUNKS + 2 * SPOOL_THREADS)
 
 /* ThreadSanitizer has no fences, and never sees the other process that they are for. */
 #ifdef __SANITIZE_THREAD__
