@@ -154,6 +154,7 @@ class TraceFuzzer:
         readers: list[list[str | Path]] = [
             ["summary"],
             ["summary", "--json"],
+            ["top"],
             ["report"],
             ["report", "--json"],
             ["report", "--html", "page.html"],

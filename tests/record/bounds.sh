@@ -153,7 +153,7 @@ test_light_keeps_locks_allocations_and_slow_calls() {
     record --light scenario steps 5000
     expect_rows "SELECT count(*) < 5000 FROM calls" 1
     expect_none "losses WHERE what LIKE 'launch%'"
-    expect_match err 'light'
+    expect_fact light on
 }
 
 run_tests

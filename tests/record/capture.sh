@@ -80,6 +80,14 @@ test_more_threads_in_all_than_slots() {
     expect_count gpu_ops 1200
 }
 
+test_threads_up_to_the_limit_and_past_it() {
+    record scenario crowd 1000
+    expect_count "calls WHERE name = 'cudaLaunchKernel'" 2000
+    expect_none "losses WHERE what LIKE '%spool%' OR what LIKE 'threads past%'"
+    record scenario crowd 1100
+    expect_loss 'threads past%'
+}
+
 test_many_events() {
     record scenario steps 30000
     expect_whole

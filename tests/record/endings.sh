@@ -128,7 +128,7 @@ test_an_abandoned_trace_without_its_spool_says_so() {
     expect_match out '"complete": *false'
     expect_status 0 cuwhy summary "$trace"
     cat err >>out
-    expect_match out incomplete
+    expect_match out '[Ii]ncomplete'
     expect_match out 'step\(long\)'
 }
 
@@ -146,13 +146,14 @@ test_top_names_the_holder_of_a_hang() {
 
 test_an_interrupted_compilation_is_named() {
     DOUBLE_JIT_US=60000000 start_recording scenario first_call
-    await is_in 'cuLibraryLoadData'
+    await is_in 'loading or compiling'
     kill -TERM "$recorder"
     finish_recording 143
     expect_sound
     expect_rows "SELECT $site, s.targets FROM calls c JOIN spans s ON s.call_id = c.id
                  WHERE NOT c.finished AND s.kind = 'module-load'" "$(site_of compile)|compute_75"
-    expect_match record.err 'loading or compiling'
+    xargs -d '\n' <record.err >one_line
+    expect_match one_line 'loading or compiling a module of .*scenario, which holds compute_75'
 }
 
 run_tests

@@ -96,7 +96,7 @@ test_an_output_that_is_being_recorded() {
     start_recording scenario in_turns
     await test -e done-1
     expect_status 125 cuwhy record --force -o "$trace" scenario steps
-    expect_one_message err 'recording'
+    expect_one_message err 'being recorded'
     touch go-1 go-2 go-3
     finish_recording 0
     expect_count gpu_ops 17
@@ -132,7 +132,7 @@ test_without_nvml_the_rest_is_recorded() {
     expect_count gpu_ops 10
     expect_fact name 'Test Double GPU'
     expect_none "facts WHERE key = 'persistence_mode'"
-    expect_none samples
+    expect_none 'samples WHERE device NOT NULL'
 }
 
 test_a_bad_trace_is_refused_and_left_alone() {

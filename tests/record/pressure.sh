@@ -10,12 +10,6 @@ in_namespace() {
     unshare --user --map-root-user --pid --fork --kill-child --mount-proc bash -ec "$1"
 }
 
-can_unshare() {
-    in_namespace 'mount -t tmpfs none .' 2>/dev/null && return
-    echo "not run: this machine allows no user namespace"
-    return 1
-}
-
 expect_every_report_admits() {
     local command
     for command in report summary; do
@@ -83,8 +77,7 @@ test_a_file_size_limit_on_the_collector() {
     answers "$launches" 50000 || expect_every_report_admits 'incomplete|disk|written'
 }
 
-test_a_full_disk() {
-    can_unshare || return 0
+test_contained_with_a_full_disk() {
     mkdir disk
     expect_status 0 in_namespace "mount -t tmpfs -o size=1m none disk
         cuwhy record -o disk/$trace scenario steps 50000; cp disk/* ."
@@ -94,8 +87,7 @@ test_a_full_disk() {
     expect_rows 'PRAGMA integrity_check' ok
 }
 
-test_a_full_shared_memory_folder() {
-    can_unshare || return 0
+test_contained_with_full_shared_memory() {
     mkdir shm
     export CUWHY_SPOOL_DIR=$PWD/shm
     expect_status 0 in_namespace "mount -t tmpfs -o size=128k none shm
@@ -108,8 +100,7 @@ test_a_full_shared_memory_folder() {
     answers "$launches" 50000 || expect_loss '%spool%'
 }
 
-test_record_as_pid_1_with_a_containers_shared_memory() {
-    can_unshare || return 0
+test_contained_record_as_pid_1() {
     unset CUWHY_SPOOL_DIR
     for _ in first second; do
         expect_status 7 in_namespace "mount -t tmpfs -o size=64m none /dev/shm
@@ -122,16 +113,14 @@ test_record_as_pid_1_with_a_containers_shared_memory() {
 }
 
 # When PID 1 exits, the kernel kills the collector: the trace has to be sealed before that.
-test_bare_injection_as_pid_1() {
-    can_unshare || return 0
+test_contained_bare_injection_as_pid_1() {
     expect_status 0 in_namespace "export CUDA_INJECTION64_PATH=$tracer CUWHY_OUTPUT=$trace
         exec scenario steps"
     expect_sound
     expect_rows "SELECT pid, count(*) FROM processes, gpu_ops" '1|10'
 }
 
-test_programs_in_namespaces_below_the_collector() {
-    can_unshare || return 0
+test_contained_programs_below_the_collector() {
     local contained='unshare --user --map-current-user --pid --fork --mount-proc scenario steps'
     record sh -c "$contained 2 & $contained 3; wait"
     expect_whole
@@ -170,4 +159,10 @@ test_stale_spools_are_cleared() {
     expect_equal "$(ls "cuwhy-$(id -u)")" '' "what is left"
 }
 
+if ! in_namespace "mount -t tmpfs none $scratch" 2>/dev/null; then
+    for name in $(compgen -A function test_contained_); do
+        echo "not run, as this machine allows no user namespace: $name"
+        unset -f "$name"
+    done
+fi
 run_tests

@@ -86,6 +86,30 @@ SCENARIO(threads)
     }
 }
 
+static pthread_barrier_t all_started;
+
+static void *step_and_linger(void *unused)
+{
+    run_steps(1);
+    clock_sleep_ns(NS_PER_MS);
+    run_steps(1);
+    pthread_barrier_wait(&all_started);
+    return unused;
+}
+
+/* crowd COUNT: that many threads at once, with 2 kernels each. */
+SCENARIO(crowd)
+{
+    size_t count = number_argument(0, 1);
+    pthread_t running[count];
+    start_cuda();
+    pthread_barrier_init(&all_started, NULL, count);
+    for (size_t i = 0; i < count; i++)
+        running[i] = start_thread(step_and_linger, NULL);
+    for (size_t i = 0; i < count; i++)
+        pthread_join(running[i], NULL);
+}
+
 /* Ordinal N runs N + 1 kernels. */
 SCENARIO(devices)
 {

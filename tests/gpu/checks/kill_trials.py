@@ -124,6 +124,10 @@ class Run:
 
     def check(self) -> int:
         """Returns the number of calls checked."""
+        if self.trial.in_start_up and not self.trace.exists():
+            said = (self.folder / "record.log").read_text()
+            require(not self.journal[RETURNED] and "no trace" in said, "the trace is missing")
+            return 0
         # Reading it with cuwhy is what recovers an abandoned trace.
         harness.run([harness.cuwhy(), "sql", self.trace, "SELECT 1"], None, PATIENCE_S).checked()
         verdict = harness.query(self.trace, "PRAGMA integrity_check")
