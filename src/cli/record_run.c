@@ -170,6 +170,8 @@ static void print_report(const struct record_request *request)
     if (report) {
         fputc('\n', stderr);
         report_print_text(trace, report, stderr);
+        fprintf(stderr, "\nTrace: %s\nMore:  cuwhy view, summary, export or sql, with that file\n",
+                trace->path);
         report_free(report);
     } else {
         cli_say("%s. The trace is %s.", error.message, short_path(request->output));
