@@ -108,7 +108,10 @@ static void say_why_empty(const struct record_request *request,
     const char *program = request->command[0];
     if (status->refusals)
         return; /* the process has said why */
-    if (!status->processes || !options_start_dormant(options))
+    if (!status->is_empty)
+        cli_say("CUDA did not start, so there is no trace: there is no usable GPU, or "
+                "CUDA_VISIBLE_DEVICES hides them all");
+    else if (!status->processes || !options_start_dormant(options))
         cli_say("%s did not use CUDA, or found no driver, so there is no trace; 'cuwhy doctor' "
                 "checks this machine",
                 program);
@@ -129,7 +132,10 @@ static bool finish_trace(struct recording *recording)
     struct error error;
     bool ok = collect(recording, &error);
     struct collector_status status = collector_status(recording->collector);
-    if (ok && status.is_empty) {
+    /* Nothing tells the tracer that cuInit has failed, if the program then calls _exit. */
+    bool failed_to_start =
+        status.is_starting && !recording->child.pid && WIFEXITED(recording->child.wait_status);
+    if (ok && (status.is_empty || failed_to_start)) {
         say_why_empty(request, &status);
         collector_discard(recording->collector);
         return false;

@@ -255,6 +255,7 @@ struct collector_status collector_status(const struct collector *collector)
         .refusals = (int)atomic_load(&collector->control->refusals),
         .capture = min_i64(atomic_load(&collector->control->capture), CAPTURE_ENDED),
         .is_empty = is_empty(collector),
+        .is_starting = !collector->has_finished_call && !options_start_dormant(&collector->options),
         .reached_cap = collector->reached_cap,
         .pause_ns = collector->step_bytes >= BUSY_BYTES ? 0 : max_i64(0, STEP_EVERY_NS - spent_ns)};
 }

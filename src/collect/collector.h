@@ -22,7 +22,8 @@ struct collector_status {
     int processes, running;
     int refusals; /* processes that said why they could not be traced */
     enum capture_state capture;
-    bool is_empty; /* CUDA was not used, could not be traced, or the capture never began */
+    bool is_empty;    /* CUDA was not used, could not be traced, or the capture never began */
+    bool is_starting; /* every process is, or ended, inside the driver's start-up */
     bool reached_cap;
     int64_t pause_ns; /* until the next step is due */
 };

@@ -135,6 +135,7 @@ bool calls_take_record(struct collector *collector, struct source *source, uint3
     switch (record->head.type) {
     case RECORD_CALL:
         record->call.flags &= ~CALL_UNFINISHED;
+        collector->has_finished_call = true;
         return take_call(collector, source, thread, &record->call, record->call.end_ns);
     case RECORD_RELEASE:
         return take_release(collector, source, thread->row.id);

@@ -105,7 +105,7 @@ struct collector {
     VEC(struct source *) sources;
     struct map refused_spools;
     int64_t capture_ended_ns, committed_ns, uncommitted_bytes, step_bytes;
-    bool is_recovering, has_news, reached_cap;
+    bool is_recovering, has_news, has_finished_call, reached_cap;
 
     struct symbolizer *symbolizer;
     int64_t unresolved_stacks;

@@ -12,6 +12,9 @@
 /* Slow and contended calls may spend 1/25 of a thread's time on stacks, and this much at once. */
 #define SHARE 25
 #define BURST_NS (4 * NS_PER_MS)
+/* Mere samples get far less: under a framework, with cold caches, one costs 10 us or more. */
+#define SAMPLE_SHARE 1000
+#define SAMPLE_BURST_NS NS_PER_MS
 
 #define RECORDED_SIZE 16384
 #define RECORDED_WAYS 4
@@ -25,12 +28,13 @@ static bool always_has_stack(const struct api *api)
 }
 
 /* At random intervals, so that the samples do not fall in step with a loop. */
-static bool is_sampled(struct call_stacks *stacks)
+static bool is_sampled(struct call_stacks *stacks, int64_t now_ns)
 {
     if (stacks->until_sample--)
         return false;
     stacks->until_sample = hash_mix(0, ++stacks->random) % (2 * MEAN_SAMPLE_PERIOD - 1);
-    return true;
+    stacks->is_sampling = stacks->sampled_until_ns <= now_ns + SAMPLE_BURST_NS * SAMPLE_SHARE;
+    return stacks->is_sampling;
 }
 
 static bool is_new_site(struct call_stacks *stacks, uint64_t site_hint)
@@ -55,9 +59,10 @@ bool call_stacks_wanted_at_entry(struct thread *thread, uint64_t site_hint, int6
         return tracer.options.stacks == STACKS_ALL;
     if (always_has_stack(&api_table[thread->call.api]))
         return true;
-    return !tracer.options.light && (is_sampled(&thread->stacks) || gap_ns >= LONG_GAP_NS ||
-                                     (is_new_site(&thread->stacks, site_hint) &&
-                                      has_share_left(thread, thread->call.start_ns)));
+    return !tracer.options.light &&
+           (is_sampled(&thread->stacks, thread->call.start_ns) || gap_ns >= LONG_GAP_NS ||
+            (is_new_site(&thread->stacks, site_hint) &&
+             has_share_left(thread, thread->call.start_ns)));
 }
 
 bool call_stacks_wanted_at_exit(struct thread *thread)
@@ -73,8 +78,11 @@ void call_stacks_charge(struct thread *thread, int64_t now_ns, int64_t cost_ns)
 {
     /* A first capture reads unwind tables, and one may lose the CPU: neither says much of the
      * next. */
-    thread->stacks.spent_until_ns =
-        max_i64(thread->stacks.spent_until_ns, now_ns) + min_i64(cost_ns, 20 * NS_PER_US) * SHARE;
+    struct call_stacks *stacks = &thread->stacks;
+    int64_t *until_ns = stacks->is_sampling ? &stacks->sampled_until_ns : &stacks->spent_until_ns;
+    *until_ns = max_i64(*until_ns, now_ns) +
+                min_i64(cost_ns, 20 * NS_PER_US) * (stacks->is_sampling ? SAMPLE_SHARE : SHARE);
+    stacks->is_sampling = false;
 }
 
 static bool define_stack(struct thread *thread, uint64_t hash)

@@ -11,7 +11,9 @@ struct thread;
 struct call_stacks {
     uint64_t random;
     uint32_t until_sample;
-    int64_t spent_until_ns; /* stacks of slow and contended calls get a share of the time */
+    int64_t spent_until_ns;   /* stacks of slow and contended calls get a share of the time */
+    int64_t sampled_until_ns; /* the same for samples */
+    bool is_sampling;
     uint16_t sites_seen[SITE_FILTER_SIZE];
     struct stack scratch;
 };

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 
 #include "base/util.h"
 #include "tracer/imports.h"
@@ -153,16 +154,41 @@ static int watch_rwlock_unlock(pthread_rwlock_t *lock)
     return pthread_rwlock_unlock(lock);
 }
 
+/* 0 where the time is of no call. Inside start-up or a load, that is the more exact cause. */
+static int64_t enter_kernel(void)
+{
+    const struct thread *thread = current_thread;
+    return thread && thread->in_call && !thread->span_start_ns ? clock_now_ns() : 0;
+}
+
+static void leave_kernel(int64_t start_ns)
+{
+    if (start_ns)
+        current_thread->call.ioctl_ns += clock_now_ns() - start_ns;
+}
+
 static int watch_ioctl(int fd, unsigned long request, void *argument)
 {
-    struct thread *thread = current_thread;
-    if (!thread || !thread->in_call)
-        return ioctl(fd, request, argument);
-    int64_t start_ns = clock_now_ns();
+    int64_t start_ns = enter_kernel();
     int status = ioctl(fd, request, argument);
-    /* Inside start-up or a load, that is the more exact cause. */
-    if (!thread->span_start_ns)
-        thread->call.ioctl_ns += clock_now_ns() - start_ns;
+    leave_kernel(start_ns);
+    return status;
+}
+
+/* The kernel driver does much of an allocation's work, and of a free's, in these two. */
+static void *watch_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+{
+    int64_t start_ns = enter_kernel();
+    void *mapped = mmap(address, size, protection, flags, fd, offset);
+    leave_kernel(start_ns);
+    return mapped;
+}
+
+static int watch_munmap(void *address, size_t size)
+{
+    int64_t start_ns = enter_kernel();
+    int status = munmap(address, size);
+    leave_kernel(start_ns);
     return status;
 }
 
@@ -185,6 +211,9 @@ bool lock_watch_install(void)
         REDIRECT("pthread_mutex_lock", watch_mutex_lock),
         REDIRECT("pthread_spin_lock", watch_spin_lock),
         REDIRECT("ioctl", watch_ioctl),
+        REDIRECT("mmap", watch_mmap),
+        REDIRECT("mmap64", watch_mmap),
+        REDIRECT("munmap", watch_munmap),
     };
     imports_redirect("libcuda.so", IMPORTS_OF_LIBRARY, releases, COUNT_OF(releases));
     if (!releases[0].slots && !releases[1].slots)

@@ -11,6 +11,7 @@
 
 /* The descriptors come out of the program's allowance. */
 #define MOST_OPEN 128
+#define NEGLIGIBLE_OFF_NS (5 * NS_PER_US)
 
 static atomic_int open_count;
 
@@ -66,15 +67,18 @@ struct off_cpu_time off_cpu_read(struct off_cpu *off_cpu, int64_t now_ns)
     off_cpu->short_syncs_ns = 0;
     if (before.state == OFF_CPU_UNAVAILABLE)
         return (struct off_cpu_time){0};
+    /* The cheap clock tells whether the thread has been off its CPU at all. */
+    off_cpu->cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t off_ns = now_ns - before.read_ns - (off_cpu->cpu_ns - before.cpu_ns);
+    if (before.state == OFF_CPU_OPEN && off_ns < NEGLIGIBLE_OFF_NS)
+        return (struct off_cpu_time){0};
     if ((before.state == OFF_CPU_UNOPENED && !open_counters(off_cpu)) ||
         !read_runnable(off_cpu->fd, &off_cpu->runnable_ns)) {
         give_up(off_cpu);
         return (struct off_cpu_time){0};
     }
-    off_cpu->cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     if (before.state == OFF_CPU_UNOPENED)
         return (struct off_cpu_time){0};
-    int64_t runnable_ns = off_cpu->runnable_ns - before.runnable_ns;
-    int64_t off_ns = now_ns - before.read_ns - (off_cpu->cpu_ns - before.cpu_ns);
-    return (struct off_cpu_time){runnable_ns, max_i64(0, off_ns - runnable_ns)};
+    int64_t runnable_ns = min_i64(off_cpu->runnable_ns - before.runnable_ns, off_ns);
+    return (struct off_cpu_time){runnable_ns, off_ns - runnable_ns};
 }

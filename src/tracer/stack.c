@@ -64,7 +64,7 @@ __attribute__((noinline)) uint64_t stack_capture(struct stack *stack)
         limit = STACK_NATIVE_MAX;
         count = unwind(stack->native, limit);
     }
-    stack->native_truncated = count == limit;
+    stack->native_truncated = count == STACK_NATIVE_MAX;
 
     int ours = 0;
     while (ours < count && stack->native[ours] != __builtin_return_address(0))
