@@ -33,6 +33,25 @@ bool install_find_library(const char *name, char path[PATH_MAX], struct error *e
     return find_near("/proc/self/exe", folders, COUNT_OF(folders), name, path, error);
 }
 
+bool install_find_preload(const char *name, char path[PATH_MAX], struct error *error)
+{
+    if (!install_find_library(name, path, error))
+        return false;
+    if (strpbrk(path, ":;"))
+        return FAIL(error, "cannot preload %s: move cuwhy to a path with no ':' or ';'", path);
+    if (!strchr(path, ' '))
+        return true;
+    const char *former = getenv("LD_LIBRARY_PATH");
+    char *folders;
+    if (asprintf(&folders, "%s%s%.*s", former ? former : "", former && *former ? ":" : "",
+                 (int)(path_base(path) - path - 1), path) < 0)
+        return FAIL(error, "cannot preload %s: %m", path);
+    setenv("LD_LIBRARY_PATH", folders, 1);
+    free(folders);
+    memmove(path, path_base(path), strlen(path_base(path)) + 1);
+    return true;
+}
+
 bool install_find_command(char path[PATH_MAX], struct error *error)
 {
     static const char *const folders[] = {LIBDIR_TO_BINDIR, "../bin", ".."};

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/util.h"
 #include "cli/cli.h"
+#include "cli/record_launcher.h"
 #include "cli/record_run.h"
 
 #define TRACER "libcuwhy.so"
@@ -98,10 +99,8 @@ static bool inject_tracer(struct error *error)
 static bool preload_swap(struct error *error)
 {
     char path[PATH_MAX];
-    if (!install_find_library("libcuwhy-swap.so", path, error))
+    if (!install_find_preload("libcuwhy-swap.so", path, error))
         return false;
-    if (strpbrk(path, " :"))
-        return FAIL(error, "LD_PRELOAD cannot name %s, whose path has a space or a colon", path);
     const char *former = getenv("LD_PRELOAD");
     char *list = former && *former ? xprintf("%s:%s", former, path) : xstrdup(path);
     setenv("LD_PRELOAD", list, 1);
@@ -145,11 +144,13 @@ static int run(int argc, char **argv)
     struct record_request request = {.command = argv + optind};
     if (!options_from_environment(&request.options, &error))
         return misuse(error.message);
+    if (!record_check_launcher(argv, request.command))
+        return EXIT_CANNOT_START;
     if (is_another_tools("CUDA_INJECTION64_PATH"))
         return run_untraced(request.command);
 
     char jit_cache[PATH_MAX] = "";
-    if (!output_path(request.options.output, request.command[0], request.output, &error) ||
+    if (!output_path_of_rank(request.options.output, request.command[0], request.output, &error) ||
         !inject_tracer(&error) || (pool && !preload_swap(&error)) ||
         (request.options.cold_jit && !make_jit_cache(jit_cache, &error))) {
         cli_fail(&error);

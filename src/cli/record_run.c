@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/util.h"
 #include "cli/input.h"
+#include "cli/record_launcher.h"
 #include "collect/collector.h"
 #include "render/report.h"
 #include "run/spawn.h"
@@ -205,7 +206,9 @@ int record_run(const struct record_request *request, int *fatal_signal)
     bool has_trace = finish_trace(&recording);
     if (!child->pid)
         child_release_signals(child);
-    if (has_trace && !request->options.quiet)
+    if (has_trace && !request->options.quiet && launcher_has_peers())
+        record_say_rank_wrote(short_path(request->output));
+    else if (has_trace && !request->options.quiet)
         print_report(request);
     while (child->pid)
         child_await(child, 3600 * NS_PER_S);

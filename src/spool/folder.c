@@ -152,7 +152,7 @@ bool spool_reserve(int fd, size_t offset, size_t size)
 
 /* Takes over `fd`. A mapping keeps its descriptor's flock alive, so the lock gets its own. */
 static struct spool_control *map_control(const char *folder, int fd, int *lock_fd,
-                                         struct error *error)
+                                         int64_t patience_ns, struct error *error)
 {
     void *control =
         mmap(NULL, sizeof(struct spool_control), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
@@ -164,7 +164,7 @@ static struct spool_control *map_control(const char *folder, int fd, int *lock_f
     if (!lock_fd)
         return control;
     *lock_fd = open_control(folder, O_RDONLY);
-    if (*lock_fd >= 0 && lock_before(*lock_fd, clock_now_ns() + 100 * NS_PER_MS))
+    if (*lock_fd >= 0 && lock_before(*lock_fd, clock_now_ns() + patience_ns))
         return control;
     error_format(error, "another cuwhy is collecting from %s", folder);
     if (*lock_fd >= 0)
@@ -181,8 +181,10 @@ struct spool_control *spool_control_create(const char *folder, int *lock_fd, str
     }
     clear_folder(folder);
     int fd = open_control(folder, O_RDWR | O_CREAT | O_EXCL);
+    /* Other ranks that are starting look whether it has a collector, and may lose their CPU then.
+     */
     if (fd >= 0 && spool_reserve(fd, 0, sizeof(struct spool_control)))
-        return map_control(folder, fd, lock_fd, error);
+        return map_control(folder, fd, lock_fd, GATE_PATIENCE_NS, error);
     error_format(error, "cannot make a spool in %s: %m; set CUWHY_SPOOL_DIR", folder);
     if (fd >= 0)
         close(fd);
@@ -205,7 +207,7 @@ struct spool_control *spool_control_open(const char *folder, int *lock_fd, struc
     struct spool_control start;
     if (pread(fd, &start, sizeof start, 0) == sizeof start && start.magic == SPOOL_MAGIC &&
         start.version == SPOOL_VERSION)
-        return map_control(folder, fd, lock_fd, error);
+        return map_control(folder, fd, lock_fd, 100 * NS_PER_MS, error);
     close(fd);
     error_format(error, "the spool in %s is of another version of cuwhy: use one install", folder);
     return NULL;

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "spool/launcher.h"
 
 /* Set by `record` for its program: the folder of the recording to join. */
 #define VARIABLE_SPOOL "CUWHY_SPOOL"
@@ -53,9 +54,11 @@ bool options_start_dormant(const struct options *options);
 /* The absolute path that `pattern` (NULL: the default) gives for this process and `program`. */
 bool output_path(const char *pattern, const char *program, char path[PATH_MAX],
                  struct error *error);
+/* The same for a recording that no other rank may share: a name that all would have gets the rank.
+ */
+bool output_path_of_rank(const char *pattern, const char *program, char path[PATH_MAX],
+                         struct error *error);
 /* CUWHY_HOST, or the host's name. */
 void host_name(char *name, size_t capacity);
-/* The rank that a launcher gave this process, or -1. */
-int launcher_rank(void);
 
 #endif

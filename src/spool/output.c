@@ -7,7 +7,6 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "base/units.h"
 #include "base/util.h"
 
 void host_name(char *name, size_t capacity)
@@ -17,21 +16,6 @@ void host_name(char *name, size_t capacity)
         snprintf(name, capacity, "%s", chosen);
     else if (gethostname(name, capacity) != 0)
         snprintf(name, capacity, "unknown");
-}
-
-int launcher_rank(void)
-{
-    /* The innermost launcher first: torchrun under srun has both. */
-    static const char *const variables[] = {"RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK",
-                                            "SLURM_PROCID"};
-    for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *value = getenv(variables[i]);
-        int64_t rank;
-        struct error ignored;
-        if (value && parse_integer(value, 0, INT_MAX, &rank, &ignored))
-            return (int)rank;
-    }
-    return -1;
 }
 
 /* Writes what the directive at `*pattern`, just after its '%', stands for, and moves past it. */
@@ -113,28 +97,52 @@ static void number_past_existing(char path[PATH_MAX])
         snprintf(tail, PATH_MAX - (tail - path), ".%d%s", number, extension);
 }
 
-static bool uses_pid(const char *pattern)
+static bool uses(const char *pattern, char directive)
 {
     for (; (pattern = strchr(pattern, '%')) && pattern[1]; pattern += 2)
-        if (pattern[1] == 'p')
+        if (pattern[1] == directive)
             return true;
     return false;
 }
 
+static void default_pattern(const char *program, char *pattern, size_t capacity)
+{
+    const char *base = path_base(program);
+    int length = (int)min_i64(
+        40, (int64_t)strspn(base, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                  "0123456789_-"));
+    char job[JOB_NAME_MAX];
+    int rank = launcher_rank();
+    if (rank < 0)
+        snprintf(pattern, capacity, "cuwhy-%.*s-%%p.sqlite", length, base);
+    else if (launcher_job(job))
+        snprintf(pattern, capacity, "cuwhy-%.*s-%s-r%d.sqlite", length, base, job, rank);
+    else
+        snprintf(pattern, capacity, "cuwhy-%.*s-r%d-%%h-%%p.sqlite", length, base, rank);
+}
+
 bool output_path(const char *pattern, const char *program, char path[PATH_MAX], struct error *error)
 {
-    char by_default[128], name[PATH_MAX] = "";
-    if (!pattern) {
-        const char *base = path_base(program);
-        int length = (int)strspn(base, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                       "0123456789_-");
-        snprintf(by_default, sizeof by_default, "cuwhy-%.*s-%s%%p.sqlite",
-                 length < 40 ? length : 40, base, launcher_rank() >= 0 ? "%h-" : "");
-        pattern = by_default;
-    }
-    if (!expand(pattern, name, error) || !make_absolute(name, path, error))
+    char by_default[160], name[PATH_MAX] = "";
+    default_pattern(program, by_default, sizeof by_default);
+    if (!expand(pattern ? pattern : by_default, name, error) || !make_absolute(name, path, error))
         return false;
-    if (uses_pid(pattern))
+    if (!pattern || uses(pattern, 'p'))
         number_past_existing(path);
     return true;
+}
+
+bool output_path_of_rank(const char *pattern, const char *program, char path[PATH_MAX],
+                         struct error *error)
+{
+    char ranked[PATH_MAX];
+    if (!pattern || !*path_base(pattern) || !launcher_has_peers() || uses(pattern, 'p') ||
+        strstr(pattern, "RANK}") || strstr(pattern, "PROCID}"))
+        return output_path(pattern, program, path, error);
+    const char *dot = strrchr(path_base(pattern) + 1, '.');
+    const char *tail = dot ? dot : pattern + strlen(pattern);
+    if (snprintf(ranked, sizeof ranked, "%.*s-r%d%s", (int)(tail - pattern), pattern,
+                 launcher_rank(), tail) >= PATH_MAX)
+        return FAIL(error, "the output's name is too long");
+    return output_path(ranked, program, path, error);
 }

@@ -6,6 +6,7 @@ EXTRA_DIST += tests/gpu/run \
 	tests/gpu/checks/__init__.py tests/gpu/checks/budget.py tests/gpu/checks/capture.py \
 	tests/gpu/checks/counts.py tests/gpu/checks/locks.py tests/gpu/checks/outputs.py \
 	tests/gpu/checks/endurance.py tests/gpu/checks/kill_trials.py \
+	tests/gpu/checks/reach.py tests/gpu/programs/forking_loader.py \
 	tests/gpu/checks/suite.py tests/gpu/programs/journal.h \
 	tests/gpu/programs/cupy_loop.py tests/gpu/programs/jax_loop.py \
 	tests/gpu/programs/pinned_loader.py tests/gpu/programs/torch_training.py

@@ -3,6 +3,7 @@ RECORD_TESTS = \
 	tests/record/bounds.sh \
 	tests/record/budget.sh \
 	tests/record/capture.sh \
+	tests/record/clusters.sh \
 	tests/record/endings.sh \
 	tests/record/failures.sh \
 	tests/record/kills.sh \

@@ -121,7 +121,10 @@ TEST(patterns)
     expect_name(".//./plain", "plain");
     expect_name(NULL, "cuwhy-my_app-2-%d.sqlite");
     set_environment("CUWHY_HOST=box", "SLURM_PROCID=3");
-    expect_name(NULL, "cuwhy-my_app-2-box-%d.sqlite");
+    expect_name(NULL, "cuwhy-my_app-2-r3-box-%d.sqlite");
+    set_environment("PBS_JOBID=812.head/node", "PMI_RANK=3");
+    expect_name(NULL, "cuwhy-my_app-2-812-r3.sqlite");
+    expect_name(NULL, "cuwhy-my_app-2-812-r3.2.sqlite");
     char path[PATH_MAX];
     assert_true(output_path("%t", "", path, &error));
     assert_int_equal(strspn(path_base(path), "0123456789-"), strlen("20260101-000000"));

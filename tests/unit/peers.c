@@ -103,8 +103,9 @@ static struct made analyse(struct trace **traces, int count)
     struct error error;
     struct trace *trace = count > 1 ? trace_merge(traces, count, &error) : traces[0];
     struct report *report = trace ? report_make(trace, NULL, &error) : NULL;
+    assert_string_equal(report ? "" : error.message, "");
     if (!report)
-        fail_msg("%s", error.message);
+        abort();
     for (int i = 0; count > 1 && i < count; i++)
         trace_close(traces[i]);
     int64_t sliced_ns = 0;
