@@ -11,11 +11,8 @@
 static bool preload_swap(struct setting_list *settings, struct error *error)
 {
     char path[PATH_MAX];
-    if (!install_find_library(SWAP_LIBRARY, path, error))
+    if (!install_find_preload(SWAP_LIBRARY, path, error))
         return false;
-    if (strpbrk(path, " :"))
-        return FAIL(error, "LD_PRELOAD cannot name %s: move cuwhy to a path with no space or colon",
-                    path);
     settings_add_preload(settings, path);
     return true;
 }
