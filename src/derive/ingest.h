@@ -68,6 +68,7 @@ struct wait {
     int64_t id; /* 0, or what an earlier sending of this wait, unfinished, returned */
     int64_t start_ns, end_ns, thread_id;
     int64_t owner_thread_id; /* as the wait began; 0 if not known */
+    int64_t owner_call_id;   /* 0: the one that it was in then */
     uint64_t lock;
     uint32_t correlation;
     enum lock_mode mode;

@@ -104,7 +104,9 @@ static void find_holder_otherwise(struct ingest *ingest, int64_t process_id,
 {
     const struct live_process *process = window_process(ingest, process_id);
     row->holder_thread_id = wait->owner_thread_id;
-    row->holder_call_id = 0;
+    row->holder_call_id = wait->owner_call_id;
+    if (wait->owner_call_id)
+        return;
     if (wait->owner_thread_id) {
         const struct live_thread *owner = window_thread(ingest, wait->owner_thread_id);
         size_t index = window_first_call_after(owner, wait->start_ns);

@@ -109,6 +109,14 @@ static void set_block(struct importer *importer, struct import_process *process,
     }
 }
 
+static void follow_captures(struct import_process *process, const char *name)
+{
+    if (strstr(name, "StreamBeginCapture"))
+        process->captures++;
+    else if (strstr(name, "StreamEndCapture") && process->captures)
+        process->captures--;
+}
+
 static void count_stack(struct importer *importer, int64_t stack_id, int change)
 {
     importer->result->lacks[stack_id ? LACK_LINES : LACK_STACKS] += change;
@@ -140,6 +148,7 @@ void import_call(struct importer *importer, const struct item *item)
         add_inner_call(importer, thread, item, api, stack_id);
         return;
     }
+    waits_end(importer, thread);
     if (!thread->call.id)
         VEC_PUSH(&process->callers, thread->id);
     importer->correlation += importer->correlation == UINT32_MAX ? 2 : 1;
@@ -155,7 +164,7 @@ void import_call(struct importer *importer, const struct item *item)
         .queue_id =
             importer_queue(importer, process, item_value(item, DEVICE, process->only_ordinal),
                            item_value(item, STREAM, -1)),
-        .flags = CALL_UNWATCHED,
+        .flags = CALL_UNWATCHED | (process->captures ? CALL_CAPTURING : 0),
         .result = item_value(item, RESULT, 0),
         .bytes = class_is_alloc(api.class) ? item_amount(item, BYTES) : 0,
         .handle = has_arguments ? item_value(item, HANDLE, 0) : 0,
@@ -165,9 +174,12 @@ void import_call(struct importer *importer, const struct item *item)
     if (call->duration_ns >= EXAMINED_NS || class_is_sync(api.class) || class_is_copy(api.class))
         call->flags |= CALL_EXAMINED;
     set_block(importer, process, call, api.class);
+    if (api.class == CLASS_OTHER && !call->result)
+        follow_captures(process, importer_string(importer, item_value(item, NAME, 0)));
     thread->class = api.class;
     ingest_call(importer->ingest, call);
     add_set_up(importer, thread, item, api);
+    waits_see_call(importer, thread);
 
     importer->result->calls++;
     count_stack(importer, stack_id, 1);
@@ -195,26 +207,6 @@ void import_stretch(struct importer *importer, const struct item *item)
                  : strstr(name, "Command Buffer Full") ? SPAN_QUEUE_FULL
                                                        : SPAN_TRACER);
     }
-}
-
-/* Of the threads that are in a call as the wait begins and are not held up for all of it
- * themselves, the one whose call ends nearest to the wait's end. A known writer goes first. */
-static int64_t guess_holder(const struct importer *importer, const struct import_thread *waiter,
-                            const struct item *wait)
-{
-    int64_t holder_id = 0, best = INT64_MAX;
-    VEC_EACH (id, &importer->processes.items[waiter->process_id].callers) {
-        const struct import_thread *other = &importer->threads.items[*id];
-        if (other == waiter || !is_inside_call(other, wait) || other->wait_end_ns >= wait->end_ns)
-            continue;
-        int64_t distance = llabs(END_NS(&other->call) - wait->end_ns) +
-                           (class_holds_lock(other->class) ? 0 : INT64_MAX / 2);
-        if (distance < best) {
-            best = distance;
-            holder_id = other->id;
-        }
-    }
-    return holder_id;
 }
 
 static bool is_lock_wait(const char *name)
@@ -252,14 +244,6 @@ void import_system_call(struct importer *importer, const struct item *item)
         call->flags |= CALL_EXAMINED;
         ingest_call(importer->ingest, call);
     } else if (is_lock_wait(name)) {
-        thread->wait_end_ns = end_ns;
-        ingest_wait(importer->ingest,
-                    &(struct wait){.start_ns = item->start_ns,
-                                   .end_ns = end_ns,
-                                   .thread_id = thread->id,
-                                   .owner_thread_id = guess_holder(importer, thread, item),
-                                   .correlation = (uint32_t)call->correlation,
-                                   .finished = true,
-                                   .owner_is_inferred = true});
+        waits_begin(importer, thread, item->start_ns, end_ns);
     }
 }

@@ -16,6 +16,7 @@ struct import_process {
     int64_t key;          /* its global id, without the thread */
     int64_t only_ordinal; /* if all its work is on one GPU; or -1 */
     bool has_context, has_allocated;
+    int64_t captures; /* of streams, that are under way */
     struct map numbered;  /* the ordinals that have their device */
     VEC(int64_t) callers; /* the threads that have made a call */
 };
@@ -24,7 +25,9 @@ struct import_thread {
     int64_t id, process_id;
     struct call_row call; /* its latest */
     enum api_class class;
-    int64_t wait_end_ns, system_end_ns; /* of its latest wait for a lock, and system call */
+    int64_t system_end_ns; /* of its latest system call */
+    /* Its latest wait for a lock, of which the part before `waited_ns` is written. */
+    int64_t waited_ns, wait_end_ns, holder_id;
 };
 
 struct importer {
@@ -100,6 +103,13 @@ int64_t importer_stack(struct importer *importer, int64_t chain_id);
 void import_call(struct importer *importer, const struct item *item);
 void import_stretch(struct importer *importer, const struct item *item);
 void import_system_call(struct importer *importer, const struct item *item);
+
+/* waits.c */
+void waits_begin(struct importer *importer, struct import_thread *waiter, int64_t start_ns,
+                 int64_t end_ns);
+void waits_see_call(struct importer *importer, const struct import_thread *caller);
+/* Writes what is left of the thread's wait. */
+void waits_end(struct importer *importer, struct import_thread *waiter);
 
 /* work.c */
 void import_op(struct importer *importer, const struct item *item);

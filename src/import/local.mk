@@ -6,6 +6,7 @@ libcore_la_SOURCES += \
 	src/import/nsys.c src/import/nsys.h \
 	src/import/nsys_source.c src/import/nsys_source.h \
 	src/import/stacks.c \
+	src/import/waits.c \
 	src/import/work.c
 SCRIPT_TESTS += tests/import/nsys.sh
 EXTRA_DIST += tests/import/export.sql

@@ -128,6 +128,8 @@ static bool convert(struct importer *importer, struct error *error)
     importer_survey(importer);
     if (!read_streams(importer, error))
         return false;
+    VEC_EACH (thread, &importer->threads)
+        waits_end(importer, thread);
     ingest_finish(importer->ingest);
     VEC_EACH (process, &importer->processes)
         if (process->row.id)

@@ -87,7 +87,8 @@ SELECT * FROM (
 
 -- The columns are named as the facts are.
 -- name: gpu
-SELECT name, uuid, totalMemory AS memory_bytes, smCount AS multiprocessors,
+SELECT name, 'GPU-' || replace(uuid, 'GPU-', '') AS uuid, totalMemory AS memory_bytes,
+       smCount AS multiprocessors,
        computeMajor || '.' || computeMinor AS compute_capability
 FROM nsys_gpu WHERE deviceId = ?1;
 

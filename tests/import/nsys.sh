@@ -70,6 +70,25 @@ test_budgets() {
         FROM lock_waits GROUP BY 1, 2, 3, 4" '101|100|cudaFree|inferred|20|9920000'
 }
 
+test_a_wait_may_have_several_holders() {
+    import "UPDATE CUPTI_ACTIVITY_KIND_RUNTIME SET end = end - 300000 WHERE correlationId = 103;
+        INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME SELECT 200510000, 200800000, a, 108, 1, 0, NULL FROM ids;
+        UPDATE CUPTI_ACTIVITY_KIND_RUNTIME SET end = end - 100000 WHERE correlationId = 293"
+    expect_rows "SELECT holder_name, duration_ns FROM lock_waits WHERE start_ns < 201000000" \
+        'cudaFree|198000 cudaMalloc|298000'
+    expect_rows "SELECT sum(duration_ns) FROM lock_waits" 9920000
+    expect_budgets_add_up
+}
+
+test_a_captured_launch_is_no_loss() {
+    import "INSERT INTO StringIds VALUES (30, 'cudaStreamBeginCapture_v10000'),
+            (31, 'cudaStreamEndCapture_v10000');
+        INSERT INTO CUPTI_ACTIVITY_KIND_RUNTIME SELECT 230000000 + column1 * 100,
+            230000050 + column1 * 100, a, 500 + column1, column2, 0, NULL
+        FROM ids, (VALUES (0, 30), (1, 3), (2, 3), (3, 31), (4, 3))"
+    expect_rows "SELECT count FROM losses WHERE what LIKE 'launches%'" 1
+}
+
 test_a_site_is_the_users_function() {
     import
     expect_rows "SELECT name, function, line, address, count(DISTINCT stack_id), count(*)
