@@ -42,7 +42,10 @@ bool thread_set_up(struct error *error)
 
 void thread_forget_after_fork(void)
 {
+    /* Not freed, as a signal handler may have forked inside a callback; nor lost to a leak checker. */
+    static struct thread *volatile forgotten __attribute__((unused));
     if (current_thread) {
+        forgotten = current_thread;
         pthread_setspecific(exit_key, NULL);
         off_cpu_close(&current_thread->off_cpu);
     }

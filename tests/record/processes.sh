@@ -106,4 +106,8 @@ test_input_and_arguments_reach_the_program() {
     expect_equal "$(cat out)" $'typed\n-o||a b|' "the program's output"
 }
 
+# Under a sanitizer the tracer cannot detach its collector: see src/tracer/start_collector.c.
+if readelf -d "$tracer" | grep -q 'lib[at]san'; then
+    unset -f test_the_program_meets_no_child_of_the_tracer
+fi
 run_tests
