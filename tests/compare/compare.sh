@@ -97,8 +97,8 @@ test_an_option_of_the_swap_is_tried_under_the_swap() {
 }
 
 test_other_preloads_stay_first() {
-    LD_PRELOAD=libm.so.6 compare 0 --no-prediction sh -c 'echo "$LD_PRELOAD" >>seen'
-    expect_equal "$(sort -u seen)" "libm.so.6"$'\n'"libm.so.6:$swap"
+    LD_PRELOAD=libz.so.1 compare 0 --no-prediction sh -c 'echo "$LD_PRELOAD" >>seen'
+    expect_equal "$(sort -u seen)" "libz.so.1"$'\n'"libz.so.1:$swap"
 }
 
 test_a_changed_result_is_reported() {
