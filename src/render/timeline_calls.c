@@ -6,8 +6,8 @@
 
 /* The thresholds of docs/timeline.md. */
 #define SLOW_CALL_NS (20 * NS_PER_US)
-#define LOCK_STALL_NS (10 * NS_PER_US)
-#define OTHER_STALL_NS (100 * NS_PER_US)
+#define SHORTEST_STALL_NS (10 * NS_PER_US)
+#define OTHER_STALL_NS (100 * NS_PER_US) /* in all of a call, for a cause other than a lock */
 
 #define SORTER_BYTES (8 << 20)
 /* Cutting takes time by the square of this. Further causes keep their length, not their place. */
@@ -75,7 +75,7 @@ static void take_wait(struct drawing *drawing, const struct wait_row *wait)
         .id = wait->call_id,
         .delay = {.cause = CAUSE_LOCK, .placed = true, .amount_ns = wait->duration_ns}};
     blame_holder(pen, &mark, &clue);
-    if (wait->duration_ns >= LOCK_STALL_NS) {
+    if (wait->duration_ns >= SHORTEST_STALL_NS) {
         mark.delay.waiter = pen_label_of(pen, wait->call_id);
         mark.delay.waiter.thread_id = (int32_t)wait->thread_id;
         pen_draw(pen, &mark);
@@ -204,27 +204,38 @@ static int64_t stall_ns(enum api_class class, const struct budget_row *budget, e
     }
 }
 
-/* `model` names the call. A stall reaches from the first piece of its cause to the last. */
-static void draw_stall(struct drawing *drawing, struct mark model, enum cause cause,
-                       int64_t amount_ns)
+static void draw_stall(struct pen *pen, struct mark *stall)
 {
-    int64_t start_ns = INT64_MAX, end_ns = 0;
-    model.delay.placed = true;
-    VEC_EACH (piece, &drawing->pieces)
-        if (piece->cause == cause) {
-            start_ns = min_i64(start_ns, piece->start_ns);
-            end_ns = piece->end_ns;
-            model.delay.placed = (int8_t)(model.delay.placed && piece->placed);
+    if (stall->delay.amount_ns >= SHORTEST_STALL_NS)
+        pen_draw(pen, stall);
+}
+
+/* Draws the first `amount_ns` of a cause, for the call that `stall` names. Its pieces join across
+ * short breaks only, so that a slice is about as long as its name says. */
+static void draw_stalls(struct drawing *drawing, struct mark stall, enum cause cause,
+                        int64_t amount_ns)
+{
+    stall.kind = MARK_STALL;
+    stall.track = pen_track(drawing->pen, TRACK_STALLS, 0, STALL_OTHER);
+    stall.delay.cause = (int8_t)cause;
+    VEC_EACH (piece, &drawing->pieces) {
+        int64_t length_ns = min_i64(piece->end_ns - piece->start_ns, amount_ns);
+        if (piece->cause != cause || !length_ns)
+            continue;
+        int64_t joined_ns = stall.delay.amount_ns + length_ns;
+        int64_t end_ns = piece->start_ns + length_ns;
+        if (!stall.delay.amount_ns || end_ns - stall.start_ns > joined_ns + joined_ns / 4) {
+            draw_stall(drawing->pen, &stall);
+            stall.start_ns = piece->start_ns;
+            stall.delay.amount_ns = 0;
+            stall.delay.placed = true;
         }
-    if (start_ns >= end_ns)
-        return;
-    model.kind = MARK_STALL;
-    model.track = pen_track(drawing->pen, TRACK_STALLS, 0, STALL_OTHER);
-    model.start_ns = start_ns;
-    model.duration_ns = end_ns - start_ns;
-    model.delay.cause = (int8_t)cause;
-    model.delay.amount_ns = amount_ns;
-    pen_draw(drawing->pen, &model);
+        stall.duration_ns = end_ns - stall.start_ns;
+        stall.delay.amount_ns += length_ns;
+        stall.delay.placed = (int8_t)(stall.delay.placed && piece->placed);
+        amount_ns -= length_ns;
+    }
+    draw_stall(drawing->pen, &stall);
 }
 
 static void draw_pieces(struct drawing *drawing, const struct mark *model)
@@ -277,7 +288,7 @@ static void draw_budget(struct drawing *drawing, const struct call_row *call,
     draw_pieces(drawing, &model);
     for (enum cause cause = 0; cause < BUDGET_CAUSES; cause++)
         if (stall_ns(class, budget, cause) >= OTHER_STALL_NS)
-            draw_stall(drawing, model, cause, stall_ns(class, budget, cause));
+            draw_stalls(drawing, model, cause, stall_ns(class, budget, cause));
 }
 
 static void draw_call(struct drawing *drawing, const struct call_row *call,

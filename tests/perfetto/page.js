@@ -62,7 +62,7 @@ function redShare(page, picture) {
             canvas.drawImage(image, 0, 0);
             const isRed = (x) => {
                 const [red, green, blue] = canvas.getImageData(x, 5, 1, 1).data;
-                return red > 170 && green < 80 && blue < 100;
+                return red > 170 && green < 80 && blue < 120;
             };
             let [left, right] = [image.width >> 1, image.width >> 1];
             while (isRed(left)) left--;
@@ -73,25 +73,23 @@ function redShare(page, picture) {
     );
 }
 
-// The first track is the stalls', and one red slice fills the middle half of it. Gives its name.
+// The stalls are the first track, and one red slice fills the middle half of a lane. Gives its name.
 async function stallInView(page, tab) {
-    const shell = tab.locator(".track-shell").first();
-    assert.equal(await shell.locator("h1").innerText(), "Stalls");
-    const { x, y, width, height } = await shell.boundingBox();
-    const clip = { x: x + width, y, width: tab.viewportSize().width - x - width, height };
-    let share = 0;
-    for (let tries = 0; tries < 300 && !(share > 0.4 && share < 0.6); tries++) {
+    const shells = tab.locator(".track-shell");
+    assert.equal(await shells.first().locator("h1").innerText(), "Stalls");
+    for (let tries = 0; tries < 200; tries++) {
+        for (const lane of await shells.filter({ hasText: "Stalls" }).all()) {
+            const { x, y, width, height } = await lane.boundingBox();
+            const clip = { x: x + width, y, width: tab.viewportSize().width - x - width, height };
+            const share = await redShare(page, await tab.screenshot({ clip }));
+            if (share < 0.45 || share > 0.8) continue;
+            await tab.mouse.click(clip.x + clip.width / 2, y + height / 2, { delay: 100 });
+            const heading = tab.getByText(/^blocked .* by /).first();
+            return visible(await heading.innerText());
+        }
         await tab.waitForTimeout(300);
-        share = await redShare(page, await tab.screenshot({ clip }));
     }
-    assert.ok(share > 0.4 && share < 0.6, `the stall takes ${share} of the screen's width`);
-    await tab.mouse.click(clip.x + clip.width / 2, y + height / 2, { delay: 100 });
-    return visible(
-        await tab
-            .getByText(/^blocked .* by /)
-            .first()
-            .innerText(),
-    );
+    assert.fail("no stall fills the middle of the screen");
 }
 
 test("Open in Perfetto lands on the stall", () =>

@@ -80,6 +80,16 @@ function checkEvents(query, trace) {
     );
 }
 
+// A stall is drawn about as long as its name says.
+function checkStalls(query) {
+    const UNIT_NS = { ns: 1, us: 1e3, ms: 1e6, s: 1e9 };
+    for (const [name, drawn_ns] of query("SELECT name, dur FROM slice WHERE category = 'stall'")) {
+        const [, number, unit] = name.split(" ");
+        const ratio = drawn_ns / (number * UNIT_NS[unit]);
+        assert.ok(ratio > 0.99 && ratio < 1.26, `"${name}" is drawn ${drawn_ns} ns long`);
+    }
+}
+
 function checkArrows(query, trace) {
     const arrows = (column, condition) =>
         query(`SELECT ${argument("call_id", "source")}, ${column} FROM flow
@@ -110,6 +120,7 @@ for (const trace of [camera, tangle, ...recorded, ...bundledTraces()])
             const query = await exported(format, trace);
             assert.ok(query(`SELECT count(*) FROM slice WHERE ${IS_OP}`)[0][0] > 0);
             checkEvents(query, trace);
+            checkStalls(query);
             checkArrows(query, trace);
         });
 
