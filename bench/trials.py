@@ -1,5 +1,6 @@
 """Runs the cases of bench/diagnosis on the GPU: untraced for their times, traced for a report."""
 
+import contextlib
 import fcntl
 import importlib.util
 import json
@@ -7,6 +8,7 @@ import os
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,8 +18,7 @@ import harness
 from catalogue import Case
 from harness import Command, Env, Failure
 
-# It covers the wait for every other Python program's turn.
-GATED_TIMEOUT_S = 240
+Run = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,16 @@ def trial_command(trial: Trial, folder: Path, scratch: Path) -> Command:
     return command
 
 
-def run_trial(trial: Trial, folder: Path, scratch: Path) -> dict[str, Any]:
-    result: dict[str, Any] = {"form": trial.form, "traced": trial.traced}
+@contextlib.contextmanager
+def stopwatch(what: str) -> Iterator[None]:
+    start_s = time.monotonic()
+    yield
+    print(f"{what} took {time.monotonic() - start_s:.1f} s", file=sys.stderr)
+
+
+def run_trial(trial: Trial, folder: Path, scratch: Path, timeout_s: float) -> Run:
+    result: Run = {"form": trial.form, "traced": trial.traced}
     try:
-        timeout_s = GATED_TIMEOUT_S if trial.case.imports else harness.NATIVE_TIMEOUT_S
         command, env = trial_command(trial, folder, scratch), jit_cache_env(trial.case, scratch)
         outcome = harness.run(command, env, timeout_s, scratch).checked()
         return {**result, "stdout": outcome.stdout, "timings": outcome.timings}
@@ -78,13 +85,22 @@ def run_trial(trial: Trial, folder: Path, scratch: Path) -> dict[str, Any]:
         return {**result, "error": str(error)}
 
 
-def run_gated(trials: list[Trial], folder: Path, scratch: Path) -> list[dict[str, Any]]:
-    """Starts all at once, and opens the gate when no import is left to disturb the timings."""
-    with ThreadPoolExecutor(len(trials)) as pool, (scratch / "lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        started = [pool.submit(run_trial, trial, folder, scratch) for trial in trials]
-        while len(list(scratch.glob("ready-*"))) < sum(not run.done() for run in started):
-            time.sleep(0.05)
+def run_gated(trials: list[Trial], folder: Path, scratch: Path, end_s: float) -> list[Run]:
+    """Starts all at once, and gives each its turn when no import is left to disturb it."""
+    gates = [Path(tempfile.mkdtemp(dir=scratch)) for _ in trials]
+    with ThreadPoolExecutor(len(trials)) as pool, contextlib.ExitStack() as stack:
+        locks = [stack.enter_context((gate / "lock").open("w")) for gate in gates]
+        started = []
+        for trial, gate, lock in zip(trials, gates, locks, strict=True):
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            started.append(pool.submit(run_trial, trial, folder, gate, end_s - time.monotonic()))
+        for gate, run in zip(gates, started, strict=True):
+            while not (run.done() or (gate / "ready").exists()):
+                time.sleep(0.05)
+        for trial, lock, run in zip(trials, locks, started, strict=True):
+            with stopwatch(f"{trial.case.name}, {trial.form},"):
+                fcntl.flock(lock, fcntl.LOCK_UN)
+                run.result()
     return [run.result() for run in started]
 
 
@@ -93,20 +109,25 @@ def can_import(case: Case) -> bool:
     return importlib.util.find_spec(package) is not None
 
 
-def run_cases(cases: list[Case], repeats: int, folder: Path, gpu: str) -> None:
+def run_cases(cases: list[Case], repeats: int, folder: Path, gpu: str, limit_s: float) -> None:
     """Leaves in `folder` all that scoring needs. A case that cannot run here leaves nothing."""
 
-    def save(case: Case, runs: list[dict[str, Any]]) -> None:
+    def save(case: Case, runs: list[Run]) -> None:
         times_path(folder, case).write_text(json.dumps({"gpu": gpu, "runs": runs}, indent=1))
 
+    end_s = time.monotonic() + limit_s
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        for case in (case for case in cases if not case.imports):
-            start_s = time.monotonic()
-            save(case, [run_trial(trial, folder, scratch) for trial in plan(case, repeats)])
-            print(f"{case.name} took {time.monotonic() - start_s:.1f} s", file=sys.stderr)
+        for case in cases:
+            if case.imports or time.monotonic() > end_s:
+                continue
+            with stopwatch(case.name):
+                trials, timeout_s = plan(case, repeats), harness.NATIVE_TIMEOUT_S
+                save(case, [run_trial(trial, folder, scratch, timeout_s) for trial in trials])
         gated = [case for case in cases if case.imports and can_import(case)]
+        if not gated or time.monotonic() > end_s:
+            return
         trials = [trial for case in gated for trial in plan(case, repeats)]
-        runs = run_gated(trials, folder, scratch) if trials else []
+        runs = run_gated(trials, folder, scratch, end_s)
         for case in gated:
             save(case, [run for trial, run in zip(trials, runs, strict=True) if trial.case == case])

@@ -6,7 +6,6 @@ says so with a file in the folder GATE, and waits for the lock on GATE/lock befo
 
 import fcntl
 import importlib
-import os
 import runpy
 import sys
 from pathlib import Path
@@ -14,7 +13,7 @@ from pathlib import Path
 gate, modules, *sys.argv = sys.argv[1:]
 for module in modules.split(","):
     importlib.import_module(module)
-Path(gate, f"ready-{os.getpid()}").touch()
-# Never closed: the turn lasts until the process has gone.
-fcntl.flock(os.open(Path(gate, "lock"), os.O_RDONLY), fcntl.LOCK_EX)
+Path(gate, "ready").touch()
+with Path(gate, "lock").open() as lock:
+    fcntl.flock(lock, fcntl.LOCK_EX)
 runpy.run_path(sys.argv[0], run_name="__main__")

@@ -5,6 +5,8 @@
 #include "base/memory.h"
 
 #define USUAL_LEAST_PERCENT 2
+/* Less is noise, however short the phase. */
+#define LEAST_SAVING_NS (500 * NS_PER_US)
 /* A pool's own allocation or free. */
 #define POOLED_CALL_NS 300
 
@@ -139,17 +141,31 @@ static void conclude(struct findings *findings, size_t index)
     text_free(&draft.fix);
 }
 
-/* Gives each lock wait to the first candidate that would remove its holder. */
+static bool is_pooled(const struct findings *findings, const struct place *place)
+{
+    int64_t class = findings->study->trace->apis.items[place->api_id].class;
+    return class_is_alloc(class) || class_is_free(class);
+}
+
+static bool is_removed(const struct candidate *candidate, const struct place *place)
+{
+    return candidate->rule->frees_lock &&
+           tally_has(candidate->tally, place->site_id, place->api_id);
+}
+
+/* Gives each lock wait to the first candidate that would remove its holder, or the call that waits.
+ */
 static void share_lock_waits(struct findings *findings)
 {
     VEC_EACH (pair, &findings->study->blockings[findings->phase]) {
-        int64_t class = findings->study->trace->apis.items[pair->holder.api_id].class;
-        findings->lock_ns += pair->holder.api_id ? pair->wait_ns : 0;
-        findings->pool_lock_ns += class_is_alloc(class) || class_is_free(class) ? pair->wait_ns : 0;
+        if (!pair->holder.api_id)
+            continue;
+        findings->lock_ns += pair->wait_ns;
+        if (is_pooled(findings, &pair->holder) || is_pooled(findings, &pair->waiter))
+            findings->pool_lock_ns += pair->wait_ns;
         for (size_t i = 0; i < findings->count; i++) {
             struct candidate *candidate = &findings->candidates[i];
-            if (candidate->rule->frees_lock &&
-                tally_has(candidate->tally, pair->holder.site_id, pair->holder.api_id)) {
+            if (is_removed(candidate, &pair->holder) || is_removed(candidate, &pair->waiter)) {
                 candidate->lock_ns += pair->wait_ns;
                 break;
             }
@@ -243,7 +259,7 @@ static void judge(struct findings *findings, struct candidate *candidate, int64_
     const struct rule *rule = candidate->rule;
     struct finding *finding = &candidate->finding;
     int64_t phase_ns = findings->study->report->phase_ns[findings->phase];
-    int64_t usual_ns = max_i64(1, scaled(phase_ns, USUAL_LEAST_PERCENT, 100));
+    int64_t usual_ns = max_i64(LEAST_SAVING_NS, scaled(phase_ns, USUAL_LEAST_PERCENT, 100));
     int64_t least_ns = max_i64(usual_ns, scaled(phase_ns, rule->least_percent, 100));
     if (!rule->claim) {
         finding->saving_alone_ns = finding->cost_ns;

@@ -4,6 +4,8 @@
 #include "base/memory.h"
 
 #define MOST_KEPT 65536
+/* An iteration that is found and is shorter than this is an inner loop, and nobody's frame. */
+#define SHORTEST_FRAME_NS (50 * NS_PER_US)
 /* A frame is slow at this multiple of the median of its neighbours, and this much above it. */
 #define NEIGHBOURS 32
 #define SLOW_FACTOR 2
@@ -157,6 +159,12 @@ void frames_conclude(struct frames *frames)
     frames->paced = paused * 4 > frames->sample.count;
     frames->p50_ns = percentile(frames->sample.items, frames->sample.count, WHOLE_FRAME, 50);
     frames->p99_ns = percentile(frames->sample.items, frames->sample.count, WHOLE_FRAME, 99);
+    if (frames->p50_ns < SHORTEST_FRAME_NS && !frames->annotated && !frames->paced &&
+        !frames->deadline_ns) {
+        frames->count = 0;
+        VEC_FREE(&frames->sample);
+        return;
+    }
     find_slow_frames(frames);
     find_drift(frames);
 }

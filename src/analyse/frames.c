@@ -105,7 +105,7 @@ struct framer *framer_open(struct study *study, const struct report_options *opt
         free(framer);
         return NULL;
     }
-    if (!options->frame_range && beat.thread_id)
+    if (!options->frame_range && beat.thread_id && !study_is_light(study))
         follow_beat(framer, beat);
     return framer;
 }

@@ -1,5 +1,6 @@
 #include "analyse/history.h"
 
+#include "analyse/origin.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -17,7 +18,7 @@ struct thread_history {
     int64_t end_ns; /* of its last call, or 0 */
     int64_t api_id, work_name_id;
     int64_t dispatch_ns, submits;
-    bool after_wait, after_copy_wait, after_async_free;
+    bool after_wait, after_copy_wait, after_async_free, in_framework;
     int64_t small_copy_direction;
     int64_t unknown_blocks[2]; /* that are live: of the device, and pinned */
 };
@@ -130,6 +131,11 @@ static void measure_gap(struct history *history, struct thread_history *thread, 
         return;
     step->gap_ns = to_ns - from_ns;
     step->gap_gpu_idle_ns = max_i64(0, to_ns - max_i64(from_ns, process->gpu_end_ns));
+    step->faulting_ns = stretches_amount(&study->cpu_faults, step->process_id, from_ns, to_ns);
+    if (step->faulting_ns * 2 > step->gap_ns) {
+        step->faulting_ns = step->gap_ns;
+        return;
+    }
     if (step->gap_ns >= PAUSE_NS)
         step->asleep_ns = asleep_ns(study, step, from_ns);
     if (step->gap_ns >= DISPATCH_LIMIT_NS)
@@ -157,8 +163,8 @@ static bool is_bookkeeping(enum api_class class)
 
 static void follow_turns(struct thread_history *thread, struct step *step)
 {
-    if (step->gap_ns < DISPATCH_LIMIT_NS && !thread->after_wait)
-        thread->dispatch_ns += step->gap_ns;
+    if (step->gap_ns < step->dispatch_limit_ns && !thread->after_wait)
+        thread->dispatch_ns += step->gap_ns - step->asleep_ns - step->faulting_ns;
     step->waits = is_waiting_call(step);
     step->dispatch_ns = thread->dispatch_ns;
     step->after_wait = thread->after_wait;
@@ -288,6 +294,10 @@ void history_complete(struct history *history, struct step *step)
     step->shape = &trace->shapes.items[step->work.shape_id];
 
     choose_stack(history, thread, step);
+    enum maker maker = origin_of(history->study->origins, step->stack_id).maker;
+    thread->in_framework |= maker == MAKER_PYTORCH || maker == MAKER_CUPY || maker == MAKER_XLA;
+    step->dispatch_limit_ns =
+        thread->in_framework ? FRAMEWORK_DISPATCH_LIMIT_NS : DISPATCH_LIMIT_NS;
     measure_gap(history, thread, step);
     follow_turns(thread, step);
     follow_blocks(history, step);

@@ -51,11 +51,16 @@ static int64_t steady_start_ns(struct study *study, struct process_study *proces
         return 0;
     const struct op_row *op = process->loops ? &search->longest.first : &search->first_kernel;
     struct call_row call;
-    if (!op->id)
-        return process->init_end_ns;
-    if (!lookup_row(study->lookup, TABLE_CALL, op->call_id, &call))
-        return op->start_ns;
-    return max_i64(process->init_end_ns, process->loops ? call.start_ns : END_NS(&call));
+    struct budget_row budget;
+    int64_t start_ns = process->init_end_ns;
+    if (lookup_row(study->lookup, TABLE_CALL, process->init_call_id, &call))
+        start_ns = max_i64(start_ns, END_NS(&call));
+    if (!lookup_call(study->lookup, op->call_id, &call, &budget))
+        return process->loops ? op->start_ns : start_ns;
+    if (process->loops)
+        return max_i64(start_ns, call.start_ns);
+    /* Without a loop there is no warm-up, but the first kernel may have had to be compiled. */
+    return budget.part_ns[CAUSE_JIT] ? max_i64(start_ns, END_NS(&call)) : start_ns;
 }
 
 static size_t mark_processes_with_work(const struct trace *trace, struct search *searches)

@@ -65,7 +65,7 @@ static void slice_steady(struct study *study, const struct time_account *account
     for (int cause = 0; cause < CAUSE_COUNT; cause++)
         take(&slicer, cause_names[cause], idle_labels[cause],
              account->idle_ns[cause] - (cause == CAUSE_HOST ? asleep_ns : 0));
-    take(&slicer, "program", "no work was given to it", slicer.left_ns);
+    take(&slicer, "program", "before and after its work", slicer.left_ns);
 }
 
 /* With no record of the GPU's work, the busiest thread's time stands for the phase. */

@@ -7,6 +7,8 @@
 
 /* Host time below this, between two submissions, is taken for the cost of dispatching the next. */
 #define DISPATCH_LIMIT_NS (100 * NS_PER_US)
+/* The same under a Python framework, whose autograd and optimisers run between operations. */
+#define FRAMEWORK_DISPATCH_LIMIT_NS (750 * NS_PER_US)
 /* A thread that sleeps this long has stopped to wait for something. */
 #define PAUSE_NS (200 * NS_PER_US)
 
@@ -34,7 +36,9 @@ struct step {
     int64_t resumes_thread_id;
     /* The time since the last call of that line, and parts of it. */
     int64_t gap_ns, asleep_ns, off_cpu_ns, gap_gpu_idle_ns;
-    int64_t quiet_ns;      /* since the last call of any thread of the process */
+    int64_t faulting_ns; /* on managed pages: an estimate */
+    int64_t quiet_ns;    /* since the last call of any thread of the process */
+    int64_t dispatch_limit_ns;
     int64_t dispatch_ns;   /* spent in short stretches since the last submission, with no wait */
     bool after_wait;       /* nothing was submitted since the last call that waits */
     bool after_copy_wait;  /* and that call was a copy */

@@ -5,9 +5,9 @@
 #include "base/map.h"
 #include "base/memory.h"
 
-/* A CPU fault is recorded without a duration. This is about what the trap and the driver's
- * handler take, beside any migration. */
-#define CPU_FAULT_ESTIMATE_NS (10 * NS_PER_US)
+/* A CPU fault is recorded without a duration. On an H200, threads that did nothing else took 120
+ * to 290 us from a fault to their next call. Only what falls between calls is ever counted. */
+#define CPU_FAULT_ESTIMATE_NS (150 * NS_PER_US)
 #define MOST_MODULES 4096
 #define MOST_SKEW_ROWS 4096
 
@@ -18,8 +18,10 @@ static void add_start_up(struct study *study, const struct span_row *span)
     int64_t *total_ns =
         span->kind == SPAN_DRIVER_START ? &process->driver_start_ns : &process->context_ns;
     /* A context that is made later may belong to the steady phase. */
-    if (span->kind == SPAN_DRIVER_START || !*total_ns)
-        process->init_end_ns = max_i64(process->init_end_ns, END_NS(span));
+    if ((span->kind == SPAN_DRIVER_START || !*total_ns) && END_NS(span) > process->init_end_ns) {
+        process->init_end_ns = END_NS(span);
+        process->init_call_id = span->call_id;
+    }
     *total_ns += span->duration_ns;
     process->starts_here = true;
 }
@@ -174,6 +176,11 @@ const char *study_gpu_fact(const struct study *study, const char *key)
     const char *value =
         trace_fact(study->trace, -1, study->processes[study->principal].device, key);
     return value ? value : "";
+}
+
+bool study_is_light(const struct study *study)
+{
+    return strcmp(study_fact(study, "light"), "on") == 0;
 }
 
 int64_t study_link_bytes_per_us(const struct study *study)

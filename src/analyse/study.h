@@ -19,6 +19,7 @@ struct process_study {
     bool starts_here; /* the driver's start-up is in the trace */
     bool loops;       /* its kernels repeat */
     bool sleep_watched, cpu_sampled;
+    int64_t init_call_id; /* in which start-up ended */
     int64_t init_end_ns, driver_start_ns, context_ns;
     int64_t steady_calls;
     int64_t device;         /* of its first work */
@@ -62,7 +63,7 @@ struct study {
     bool mostly_graphs;          /* whole graphs have most of the GPU's time */
     struct origins *origins;
     struct peers peers;
-    struct place unfinished; /* the longest call that never returned, and how many there were */
+    struct place unfinished;   /* the longest call that never returned, and how many there were */
     struct span_row last_load; /* the module load that ended last, or was cut off */
 
     struct stretches asleep, off_cpu;                 /* by thread */
@@ -88,6 +89,8 @@ static inline enum phase study_phase(const struct study *study, int64_t process_
 /* A fact of the principal process, or of its GPU; "" if there is none. */
 const char *study_fact(const struct study *study, const char *key);
 const char *study_gpu_fact(const struct study *study, const char *key);
+/* Short calls and GPU work were not recorded. */
+bool study_is_light(const struct study *study);
 /* What a large copy between pinned memory and the GPU achieves: measured if the trace has one. */
 int64_t study_link_bytes_per_us(const struct study *study);
 

@@ -304,7 +304,7 @@ void survey_finish(struct survey *survey)
     settle_processes(survey);
     study->report->process_id = study->principal;
     study->report->device = study->processes[study->principal].device;
-    study->report->sees_gpu = survey->has_ops || !survey->has_launches;
+    study->report->sees_gpu = survey->has_ops || !(survey->has_launches || study_is_light(study));
     measure_phases(study);
     slice_time(survey);
     VEC_SORT(&study->report->kernels, by_path_length);

@@ -1,6 +1,5 @@
 #include "analyse/verdict.h"
 
-#include "analyse/replay.h"
 #include "analyse/slices.h"
 #include "analyse/wording.h"
 #include "store/cursor.h"
@@ -123,9 +122,12 @@ static void write_headline(const struct study *study, struct text *text)
                     "The GPU was occupied for %d%% of the %s after start-up, but the way that the "
                     "host feeds it prolongs that.",
                     busy, DURATION(steady_ns));
-    else
-        text_printf(text, "The GPU worked for only %d%% of the %s after start-up.", busy,
+    else if (!busy)
+        text_printf(text, "The GPU worked for under 1%% of the %s after start-up.",
                     DURATION(steady_ns));
+    else
+        text_printf(text, "The GPU worked for %s%d%% of the %s after start-up.",
+                    busy < 50 ? "only " : "", busy, DURATION(steady_ns));
 }
 
 static void add_note(struct report *report, struct text *text)
@@ -192,6 +194,25 @@ static void note_unfinished(const struct study *study, struct text *text)
     note_interrupted_load(study, text);
 }
 
+/* What managed memory cost is of interest even when it is too little for a finding. */
+static void note_paging(const struct study *study, struct text *text)
+{
+    int64_t faults = 0, bytes = 0, stalled_ns = 0;
+    VEC_EACH (finding, &study->report->findings)
+        if (strcmp(finding->rule, "uvm-thrash") == 0)
+            return;
+    for (const struct paging_study *sums = study->paging; sums < study->paging + RANKED_PHASES;
+         sums++) {
+        faults += sums->count[UVM_GPU_FAULT] + sums->count[UVM_CPU_FAULT];
+        bytes += sums->bytes[UVM_HOST_TO_DEVICE] + sums->bytes[UVM_DEVICE_TO_HOST];
+        stalled_ns += sums->duration_ns[UVM_GPU_FAULT];
+    }
+    if (faults || bytes)
+        text_printf(text,
+                    "Managed memory: %s faults, %s migrated, and %s of kernels' time in faults.",
+                    COUNT(faults), SIZE(bytes), DURATION(stalled_ns));
+}
+
 void verdict_explain(struct study *study)
 {
     struct report *report = study->report;
@@ -209,10 +230,14 @@ void verdict_explain(struct study *study)
     note_machine(study, &text);
     add_note(report, &text);
     if (report->tracer_ns)
-        text_printf(&text,
-                    "Tracing took %s inside calls. Savings leave that out, and an estimated %s a "
-                    "launch for CUPTI.",
-                    DURATION(report->tracer_ns), DURATION(CUPTI_LAUNCH_ESTIMATE_NS));
+        text_printf(&text, "Tracing took %s inside calls, which savings leave out.",
+                    DURATION(report->tracer_ns));
+    add_note(report, &text);
+    if (study_is_light(study))
+        text_add(&text, "Recorded with --light: short calls count as the program's own code, and "
+                        "findings that need them or the GPU's work are missing.");
+    add_note(report, &text);
+    note_paging(study, &text);
     add_note(report, &text);
     if (report->frames.paced && report->total_saving_ns && report->findings.count &&
         report->findings.items[0].phase == PHASE_STEADY)

@@ -19,17 +19,32 @@ struct page {
     bool whole;
 };
 
+/* Unless `whole`, without the folders of words that are absolute paths. */
+static void add_command(struct text *text, const char *command, bool whole)
+{
+    text_add(text, "");
+    for (size_t length; *command; command += length) {
+        length = strcspn(command, " ");
+        length += command[length] == ' ';
+        const char *slash = !whole && *command == '/' ? memrchr(command, '/', length) : NULL;
+        const char *start = slash ? slash + 1 : command;
+        text_add_bytes(text, start, length - (size_t)(start - command));
+    }
+}
+
 static void print_heading(struct page *page)
 {
     static const enum tone tones[VERDICT_COUNT] = {TONE_BAD, TONE_WARNING, TONE_GOOD, TONE_GOOD};
     struct prose *prose = &page->prose;
     const struct report *report = page->report;
     const struct process_row *process = &page->trace->processes.items[report->process_id];
-    struct text command = {0};
-    escape_short_name(&command,
-                      process->command_id ? trace_name(page->trace, process->command_id)
-                                          : page->trace->path,
-                      page->whole ? 0 : 56);
+    struct text words = {0}, command = {0};
+    add_command(&words,
+                process->command_id ? trace_name(page->trace, process->command_id)
+                                    : page->trace->path,
+                page->whole);
+    escape_short_name(&command, words.bytes, page->whole ? 0 : 64);
+    text_free(&words);
     prose_begin(prose, 0, 2);
     prose_add(prose, TONE_STRONG, "%s:", command.bytes);
     prose_add(prose, TONE_PLAIN, "%s", DURATION(report->wall_ns));
@@ -90,7 +105,8 @@ static void print_time(struct page *page)
     prose_end(prose);
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
         struct formatted duration = format_duration(report->phase_ns[phase]);
-        if (!report->phase_ns[phase])
+        if (!report->phase_ns[phase] ||
+            (phase == PHASE_EXIT && !percent(report->phase_ns[phase], report->wall_ns)))
             continue;
         prose_begin(prose, 2, PHASE_COLUMN);
         prose_add(prose, TONE_PLAIN, "%s", labels[phase]);
@@ -172,14 +188,16 @@ static void print_finding(struct page *page, const struct finding *finding, bool
         prose_add(prose, TONE_PLACE, "%s.", where);
         free(where);
     }
-    if (!in_full)
+    if (!in_full && finding->predicted_saving_ns)
         add_saving(page, finding);
+    else if (!in_full)
+        prose_add(prose, TONE_PLAIN, "It took %s.", DURATION(finding->cost_ns));
     prose_end(prose);
     if (in_full)
         print_detail(page, finding, indent + 3);
 }
 
-/* The first finding of each phase is always told in full. Returns whether any was not. */
+/* Returns whether any was not told in full. */
 static bool print_findings(struct page *page)
 {
     int told[PHASE_COUNT] = {0}, consequences = 0;
@@ -190,7 +208,9 @@ static bool print_findings(struct page *page)
             in_full &= page->whole || consequences++ < FULL_CONSEQUENCES;
         } else {
             bool after_full = in_full;
-            in_full = page->whole || told[finding->phase]++ < (leading_phase ? FULL_FINDINGS : 1);
+            /* Beside a slow loop, start-up that cannot be saved is worth one line. */
+            int most = leading_phase ? FULL_FINDINGS : finding->predicted_saving_ns > 0;
+            in_full = page->whole || told[finding->phase]++ < most;
             consequences = 0;
             if (in_full || after_full)
                 prose_end(&page->prose);
@@ -323,12 +343,15 @@ static void print_notes(struct page *page, bool shortened)
 {
     struct prose *prose = &page->prose;
     prose_end(prose);
-    prose_begin(prose, 0, 0);
-    VEC_EACH (note, &page->report->notes)
+    VEC_EACH (note, &page->report->notes) {
+        prose_begin(prose, 0, 2);
         prose_add(prose, TONE_FAINT, "%s", *note);
-    if (shortened)
+        prose_end(prose);
+    }
+    if (shortened) {
         prose_add(prose, TONE_FAINT, "`cuwhy report --all` tells every finding in full.");
-    prose_end(prose);
+        prose_end(prose);
+    }
 }
 
 static void print(const struct trace *trace, const struct report *report, FILE *out, bool whole)

@@ -52,7 +52,7 @@ static bool describe(struct draft *draft, const char *title)
         text_printf(&draft->evidence, "%s allocations, of unknown sizes, came after a free. ",
                     COUNT(allocations));
     draft_list_calls(draft, &draft->evidence);
-    text_printf(&draft->evidence, " took %s, %s for each.", DURATION(total->place.cost_ns),
+    text_printf(&draft->evidence, " took %s, or %s an allocation.", DURATION(total->place.cost_ns),
                 DURATION(mean(total->place.cost_ns, allocations)));
     return true;
 }

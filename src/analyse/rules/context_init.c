@@ -1,6 +1,7 @@
 /* context-init: starting the driver and making a context is charged to an ordinary call, or is
  * slow because the GPU's driver was not kept loaded. */
 #include "analyse/rule.h"
+#include "analyse/slices.h"
 
 enum {
     HIDDEN_NS
@@ -63,7 +64,7 @@ static bool conclude(struct draft *draft)
     if (draft->phase == PHASE_STEADY)
         return conclude_steady(draft);
     const struct study *study = draft->study;
-    const struct process_study *process = &study->processes[study->principal];
+
     bool hidden = draft->tally->total.amounts[HIDDEN_NS] >= LEAST_HIDDEN_NS;
     bool cold = cold_start_ns(study, study->principal);
     if (!hidden && !cold)
@@ -81,7 +82,8 @@ static bool conclude(struct draft *draft)
         "and context creation %s.",
         draft_call_name(draft),
         DURATION(mean(draft->culprit->place.cost_ns, draft->culprit->place.count)),
-        DURATION(process->driver_start_ns), DURATION(process->context_ns));
+        DURATION(slices_get(study->report, PHASE_STARTUP, "driver-start")),
+        DURATION(slices_get(study->report, PHASE_STARTUP, "context-create")));
     if (hidden)
         fix_hidden(draft);
     if (cold) {

@@ -11,9 +11,9 @@ enum {
 
 static bool claim(const struct study *study, const struct step *step, struct claim *claim)
 {
-    int64_t awake_ns = step->gap_ns - step->asleep_ns - peers_gap_in_mpi_ns(&study->peers, step);
+    int64_t awake_ns = step->gap_ns - step->asleep_ns - step->faulting_ns - peers_gap_in_mpi_ns(&study->peers, step);
     /* Waking up and going to sleep is not the program's work. */
-    if (awake_ns < (step->after_wait ? LEAST_GAP_NS : DISPATCH_LIMIT_NS) ||
+    if (awake_ns < (step->after_wait ? LEAST_GAP_NS : step->dispatch_limit_ns) ||
         step->asleep_ns > 4 * awake_ns || !study->processes[step->process_id].loops)
         return false;
     claim->cost_ns = min_i64(awake_ns, step->gap_gpu_idle_ns);

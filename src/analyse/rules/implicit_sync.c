@@ -71,7 +71,7 @@ static bool conclude(struct draft *draft)
                 DURATION(culprit->place.cost_ns), COUNT(culprit->place.count),
                 culprit->place.count == 1 ? "call" : "calls");
     if (culprit->amounts[BYTES])
-        text_printf(&draft->evidence, " that copy %s on average",
+        text_printf(&draft->evidence, " of %s on average",
                     SIZE(mean(culprit->amounts[BYTES], culprit->place.count)));
     text_add(&draft->evidence, ". Meanwhile the thread could queue nothing more.");
 

@@ -100,7 +100,9 @@ static bool conclude(struct draft *draft)
     bool compiled = module->count[JIT_COMPILE];
 
     draft->title = compiled ? "PTX is compiled at run time" : "A module has no code for this GPU";
-    draft->always_shown = true;
+    /* A library may probe the driver with a scrap of PTX, which its user can do nothing about. */
+    draft->always_shown = draft->origin.maker == MAKER_OWN || draft->origin.maker == MAKER_THRUST ||
+                          draft->finding->cost_ns >= NS_PER_MS;
     text_printf(text, "%s spent %s %s ", draft_call_name(draft), DURATION(draft->finding->cost_ns),
                 compiled ? "compiling" : "fetching the compiled form of");
     if (module->first.kernel_name_id) {
@@ -109,7 +111,7 @@ static bool conclude(struct draft *draft)
     } else {
         text_add(text, "a module");
     }
-    text_printf(text, "%s%s", *name ? " in " : "", name);
+    text_printf(text, "%s%s", *name == '(' ? " " : *name ? " in " : "", name);
     if (*targets && *gpu.text)
         text_printf(text, ", which holds %s, while this GPU is sm_%s", targets, gpu.text);
     if (modules > 1)

@@ -60,6 +60,7 @@ const struct rule rule_late_wakeup = {
     .name = "late-wakeup",
     .classes = CLASS_RANGE(CLASS_SYNC_DEVICE, CLASS_SYNC_EVENT),
     .steady_only = true,
+    .needs_gpu = true,
     .least_count = 3,
     .claim = claim,
     .conclude = conclude,

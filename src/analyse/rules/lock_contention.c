@@ -73,7 +73,8 @@ static bool conclude(struct draft *draft)
     text_printf(&draft->evidence, "%s %s waited %s, most of all ", COUNT(draft->finding->count),
                 draft->finding->count == 1 ? "call" : "calls", DURATION(draft->finding->cost_ns));
     add_place(&draft->evidence, trace, waiter->api_id, waiter->site_id);
-    for (size_t i = 0; i < 2 && holders[i].api_id; i++) {
+    for (size_t i = 0; i < 2 && holders[i].api_id && holders[i].cost_ns * 10 > holders[0].cost_ns;
+         i++) {
         text_add(&draft->evidence, i ? " and by " : ". In another thread, the lock was held by ");
         add_place(&draft->evidence, trace, holders[i].api_id, holders[i].site_id);
         text_printf(&draft->evidence, " (%s)", DURATION(holders[i].cost_ns));

@@ -8,7 +8,6 @@ enum {
 
 static bool claim_lazy(const struct study *study, const struct step *step, struct claim *claim)
 {
-    (void)study;
     int64_t load_ns = step_part_ns(step, CAUSE_MODULE_LOAD);
     if (!load_ns || step->class == CLASS_LOAD)
         return false;
@@ -16,7 +15,8 @@ static bool claim_lazy(const struct study *study, const struct step *step, struc
     claim->cost_ns = claim->edit.call_ns = load_ns;
     claim->amounts[BESIDE_WORK_NS] = beside_work_ns;
     /* Loading is what start-up is for, unless it stalls there behind running work. */
-    return step->phase == PHASE_STEADY || beside_work_ns * 2 > load_ns;
+    return (step->phase == PHASE_STEADY && study->processes[step->process_id].loops) ||
+           beside_work_ns * 2 > load_ns;
 }
 
 static bool conclude_lazy(struct draft *draft)
@@ -30,13 +30,14 @@ static bool conclude_lazy(struct draft *draft)
     struct text *text = &draft->evidence;
     draft->title = "Code is loaded at its first use, in the middle of the work";
     if (total->place.count == 1)
-        text_printf(text, "%s spent %s loading", draft_call_name(draft),
-                    DURATION(total->place.cost_ns));
+        text_add(text, draft_call_name(draft));
     else
-        text_printf(text, "%s calls spent %s loading code, such as", COUNT(total->place.count),
-                    DURATION(total->place.cost_ns));
-    text_add(text, draft->culprit->work_name_id ? " kernel " : " a module");
-    add_kernel_name(text, trace_name(draft->study->trace, draft->culprit->work_name_id));
+        text_printf(text, "%s calls", COUNT(total->place.count));
+    text_printf(text, " spent %s loading code", DURATION(total->place.cost_ns));
+    if (draft->culprit->work_name_id) {
+        text_add(text, total->place.count == 1 ? ": kernel " : ", such as kernel ");
+        add_kernel_name(text, trace_name(draft->study->trace, draft->culprit->work_name_id));
+    }
     text_add(text, ".");
     if (total->amounts[BESIDE_WORK_NS] * 2 > total->place.cost_ns)
         text_printf(text, " For %s of that other work was running, which a load waits for.",
@@ -69,7 +70,9 @@ static bool conclude_explicit(struct draft *draft)
     const struct tally_row *total = &draft->tally->total;
     int64_t unloads = total->amounts[UNLOADS], loads = total->place.count - unloads;
     bool repeated = unloads >= LOOP_COUNT && loads >= LOOP_COUNT;
-    if (!loads || (draft->phase == PHASE_STARTUP && !repeated))
+    bool midway =
+        draft->phase == PHASE_STEADY && draft->study->processes[draft->study->principal].loops;
+    if (!loads || (!midway && !repeated))
         return false;
     draft_blame(draft, CLASS_BIT(CLASS_LOAD));
     draft->title = repeated ? "Modules are loaded and unloaded in a loop"

@@ -3,7 +3,8 @@
 
 enum {
     RUN_NS,
-    CALL_NS
+    CALL_NS,
+    KERNELS
 };
 
 #define LEAST_LAUNCHES 200
@@ -18,6 +19,7 @@ static bool claim(const struct study *study, const struct step *step, struct cla
     claim->edit = (struct edit){.gap_ns = step->dispatch_ns, .call_ns = call_ns, .merged = true};
     claim->amounts[RUN_NS] = step_run_ns(step);
     claim->amounts[CALL_NS] = call_ns;
+    claim->amounts[KERNELS] = step->class == CLASS_LAUNCH;
     return true;
 }
 
@@ -37,10 +39,12 @@ static bool conclude(struct draft *draft)
     };
     const struct tally_row *total = &draft->tally->total;
     int64_t count = total->place.count;
-    if (count < LEAST_LAUNCHES)
+    if (total->amounts[KERNELS] < LEAST_LAUNCHES)
         return false;
+    draft_blame(draft, CLASS_BIT(CLASS_LAUNCH));
     draft->title = "Launching kernels costs more than running them";
-    text_printf(&draft->evidence, "%s kernels", COUNT(count));
+    text_printf(&draft->evidence, "%s kernels%s", COUNT(count),
+                count > total->amounts[KERNELS] ? " and memsets" : "");
     if (draft->culprit->work_votes * 2 > count) {
         text_add(&draft->evidence, ", mostly ");
         add_kernel_name(&draft->evidence,
@@ -60,7 +64,7 @@ static bool conclude(struct draft *draft)
 
 const struct rule rule_tiny_kernels = {
     .name = "tiny-kernels",
-    .classes = CLASS_BIT(CLASS_LAUNCH),
+    .classes = CLASS_BIT(CLASS_LAUNCH) | CLASS_BIT(CLASS_MEMSET),
     .steady_only = true,
     .least_percent = 10,
     .claim = claim,

@@ -11,9 +11,7 @@ static bool claim(const struct study *study, const struct step *step, struct cla
 {
     if (!study->paging[step->phase].count[UVM_GPU_FAULT])
         return false;
-    int64_t start_ns = step->call.start_ns;
-    claim->edit.gap_ns =
-        stretches_amount(&study->cpu_faults, step->process_id, start_ns - step->gap_ns, start_ns);
+    claim->edit.gap_ns = step->faulting_ns;
     if (class_is_launch(step->class))
         claim->edit.run_ns = stretches_amount(&study->gpu_faults, step->process_id,
                                               step->work.start_ns, step->work.end_ns);
