@@ -79,7 +79,7 @@ CASES = [
     pitfall("late_module", "module-load", also_mends="lock-contention"),
     pitfall("thrust_sort", "alloc-churn", also_mends="implicit-sync"),
     pitfall("empty_cache", "alloc-churn", also_mends="implicit-sync", imports="torch"),
-    pitfall("read_scalar", "implicit-sync sync-per-launch", also_mends="host-gap", imports="torch"),
+    pitfall("read_scalar", "implicit-sync sync-per-launch", imports="torch"),
     pitfall("async_pool", "pool-trim"),
     pitfall("pageable_upload", "slow-copies"),
     pitfall("graph_per_request", "repeated-setup"),

@@ -1,9 +1,13 @@
-"""Medians of what a tool adds, with bootstrap intervals."""
+"""What a tool adds to a quiet turn, with bootstrap intervals.
+
+On a shared machine a core runs at two speeds, a third or more apart, as its other hardware thread
+falls busy and idle. A median lands on either by chance. The first decile is of the quiet turns.
+"""
 
 import random
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import fmean
 
 RESAMPLES = 1000
 
@@ -19,23 +23,21 @@ class Estimate:
 
 
 def typical(times: Times) -> float:
-    return median(median(row[i] for row in times) for i in range(len(times[0])))
+    turns = sorted(time for row in times for time in row)
+    return turns[len(turns) // 10]
 
 
-def median_added(times: Times, bare: Times, rounds: Sequence[int]) -> float:
-    """Compares within each round, so that a slow spell of the machine cancels."""
-    return median(median(row[i] for row in times) - median(row[i] for row in bare) for i in rounds)
+def mean(times: Times) -> float:
+    return fmean(time for row in times for time in row)
 
 
 def added(times: Times, bare: Times) -> Estimate:
-    """The 95% interval resamples workers as well as rounds: a process can be lucky all its life."""
+    """The 95% interval resamples workers as well as turns: a process can be lucky all its life."""
     draw = random.Random(0).choices
-    rounds = range(len(bare[0]))
-    resampled = sorted(
-        median_added(
-            draw(times, k=len(times)), draw(bare, k=len(bare)), draw(rounds, k=len(rounds))
-        )
-        for _ in range(RESAMPLES)
-    )
+
+    def resample(rows: Times) -> float:
+        return typical([draw(row, k=len(row)) for row in draw(rows, k=len(rows))])
+
+    resampled = sorted(resample(times) - resample(bare) for _ in range(RESAMPLES))
     tail = RESAMPLES // 40
-    return Estimate(median_added(times, bare, rounds), resampled[tail], resampled[-1 - tail])
+    return Estimate(typical(times) - typical(bare), resampled[tail], resampled[-1 - tail])

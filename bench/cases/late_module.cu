@@ -1,5 +1,5 @@
-// A thread launches a kernel for the first time while a long kernel runs. Loading it waits for the
-// GPU, and a third thread waits behind that. The fixed form loads the kernel at start-up.
+// A thread launches a kernel for the first time while a long kernel runs. Its code cannot run until
+// that has ended, nor can a third thread's work. The fixed form loads the kernel at start-up.
 #include <thread>
 
 #include "kernels.cuh"

@@ -27,6 +27,7 @@ struct process_history {
     int64_t thread_id, turn_calls;      /* of the last call */
     int64_t turn_starts_ns[TURN_CALLS]; /* of that turn's last calls */
     int64_t call_end_ns, gpu_end_ns;
+    int64_t load_ns; /* the end of the last call that loaded code */
 };
 
 /* The call that is the last to leave a host's kernel driver, of those that have begun. */
@@ -265,6 +266,21 @@ static void follow_driver(struct history *history, struct step *step)
         *visit = (struct driver_visit){step->process_id, call->id, END_NS(call)};
 }
 
+static bool is_behind_load(const struct history *history, const struct step *step)
+{
+    const struct trace *trace = history->study->trace;
+    const struct work *blocker = &step->blocker;
+    int64_t load_ns = history->processes[step->process_id].load_ns;
+    if (load_ns <= blocker->start_ns || load_ns >= blocker->end_ns ||
+        blocker->queue_id == step->work.queue_id)
+        return false;
+    const struct shape_row *shape = &trace->shapes.items[blocker->shape_id];
+    const char *multiprocessors =
+        trace_fact(trace, -1, trace->queues.items[blocker->queue_id].device, "multiprocessors");
+    return shape->kind == OP_KERNEL && multiprocessors &&
+           shape_blocks(shape) < strtod(multiprocessors, NULL);
+}
+
 static void follow_work(struct history *history, struct step *step)
 {
     const struct work *work = &step->work;
@@ -278,6 +294,7 @@ static void follow_work(struct history *history, struct step *step)
             other->end_ns > work->start_ns - HELD_UP_NS)
             step->blocker = *other;
     }
+    step->behind_load = is_behind_load(history, step);
     history->recent[history->recent_count++ % RECENT_WORK] = *work;
     history->stream_end_ns[work->queue_id] = work->end_ns;
     int64_t *gpu_end_ns = &history->processes[step->process_id].gpu_end_ns;
@@ -302,6 +319,8 @@ void history_complete(struct history *history, struct step *step)
     follow_turns(thread, step);
     follow_blocks(history, step);
     follow_driver(history, step);
+    if (step_part_ns(step, CAUSE_MODULE_LOAD))
+        history->processes[step->process_id].load_ns = END_NS(&step->call);
     if (step->work.op_id)
         follow_work(history, step);
     thread->end_ns = max_i64(thread->end_ns, END_NS(&step->call));

@@ -1,6 +1,7 @@
 /* Where start-up ends. A program is warming up for as long as it keeps launching kernels that it
  * has not launched before, so its steady phase begins with the first long run of known ones. The
  * search stops there, which is usually a small part of the trace. */
+#include "analyse/reorder.h"
 #include "analyse/study.h"
 #include "base/hash.h"
 #include "base/map.h"
@@ -10,6 +11,8 @@
 /* A run is long if it has this share of the rest of the process, or this many launches. */
 #define LONG_RUN_PERCENT 10
 #define LONG_RUN_REPEATS 50000
+/* CUPTI hands over each thread's work apart, so the table is only roughly in order of time. */
+#define OP_WINDOW 16384
 
 struct run {
     struct op_row first;
@@ -73,6 +76,18 @@ static size_t mark_processes_with_work(const struct trace *trace, struct search 
     return count;
 }
 
+static bool next_in_time(struct cursor *ops, struct reorder *by_start, struct op_row *op)
+{
+    while (!reorder_is_full(by_start) && cursor_next(ops, op))
+        *(struct op_row *)reorder_put(by_start, op->start_ns) = *op;
+    const struct op_row *earliest = reorder_least(by_start);
+    if (!earliest)
+        return false;
+    *op = *earliest;
+    reorder_drop_least(by_start);
+    return true;
+}
+
 bool study_find_phases(struct study *study, struct error *error)
 {
     const struct trace *trace = study->trace;
@@ -81,7 +96,8 @@ bool study_find_phases(struct study *study, struct error *error)
     struct map seen = {0};
     struct op_row op;
     struct cursor *ops = cursor_open(trace, TABLE_OP);
-    while (undecided && cursor_next(ops, &op)) {
+    struct reorder *by_start = reorder_open(sizeof op, OP_WINDOW);
+    while (undecided && next_in_time(ops, by_start, &op)) {
         const struct shape_row *shape = &trace->shapes.items[op.shape_id];
         int64_t process_id = trace->queues.items[op.queue_id].process_id;
         struct search *search = &searches[process_id];
@@ -99,6 +115,7 @@ bool study_find_phases(struct study *study, struct error *error)
         process->edges_ns[PHASE_STEADY] = process->edges_ns[PHASE_EXIT] = max_i64(
             process->edges_ns[PHASE_STARTUP], steady_start_ns(study, process, &searches[id]));
     }
+    reorder_close(by_start);
     map_free(&seen);
     free(searches);
     return cursor_close(ops, error);

@@ -188,7 +188,7 @@ static void arrive(struct replay *replay, const struct step *step, const struct 
 
 static int64_t tracer_cost_ns(const struct step *step)
 {
-    int64_t cupti_ns = step->work.op_id ? CUPTI_LAUNCH_ESTIMATE_NS : 0;
+    int64_t cupti_ns = CUPTI_CALL_ESTIMATE_NS + (step->work.op_id ? CUPTI_WORK_ESTIMATE_NS : 0);
     return step_part_ns(step, CAUSE_TRACER) + min_i64(cupti_ns, step_own_ns(step) / 3);
 }
 
@@ -209,7 +209,7 @@ static void load_engine(struct replay *replay, struct device_replay *device,
         &device->engines[shape->direction == COPY_HOST_TO_DEVICE   ? ENGINE_UPLOAD
                          : shape->direction == COPY_DEVICE_TO_HOST ? ENGINE_DOWNLOAD
                                                                    : ENGINE_COMPUTE];
-    double blocks = (double)shape->grid[0] * (double)shape->grid[1] * (double)shape->grid[2];
+    double blocks = shape_blocks(shape);
     double share = blocks > 0 && blocks < (double)device->multiprocessors
                        ? blocks / (double)device->multiprocessors
                        : 1;

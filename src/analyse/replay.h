@@ -7,8 +7,10 @@
 
 #include "analyse/steps.h"
 
-/* CUPTI's work inside a launch cannot be timed from outside. Every scenario takes this out. */
-#define CUPTI_LAUNCH_ESTIMATE_NS NS_PER_US
+/* CUPTI's callbacks, and its further work inside a launch, cannot be timed from outside. Every
+ * scenario takes these out. */
+#define CUPTI_CALL_ESTIMATE_NS 500
+#define CUPTI_WORK_ESTIMATE_NS 800
 
 /* What a scenario takes out of one step. */
 struct edit {

@@ -55,6 +55,9 @@ struct step {
 
     /* Work on another stream that ended just as this work's long wait to start did. */
     struct work blocker;
+    /* The blocker left room on the GPU, but code was loaded while it ran. The driver may let that
+     * call return, and make all later work wait for all that was running. */
+    bool behind_load;
     /* Another process's call that it seems to have waited for, in the kernel driver. */
     int64_t rival_call_id, rival_wait_ns;
 };
@@ -73,6 +76,11 @@ static inline int64_t step_own_ns(const struct step *step)
     int64_t unknown_ns = step_part_ns(step, CAUSE_UNKNOWN);
     return step_part_ns(step, CAUSE_SELF) + step_part_ns(step, CAUSE_KERNEL_DRIVER) +
            (class_is_sync(step->class) ? min_i64(unknown_ns, 2 * NS_PER_US) : unknown_ns);
+}
+
+static inline double shape_blocks(const struct shape_row *shape)
+{
+    return (double)shape->grid[0] * (double)shape->grid[1] * (double)shape->grid[2];
 }
 
 static inline int64_t step_run_ns(const struct step *step)

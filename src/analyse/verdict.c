@@ -237,6 +237,11 @@ void verdict_explain(struct study *study)
         text_add(&text, "Recorded with --light: short calls count as the program's own code, and "
                         "findings that need them or the GPU's work are missing.");
     add_note(report, &text);
+    if (!report->sees_gpu && !study_is_light(study) && report->complete &&
+        !trace_is_imported(study->trace))
+        text_add(&text, "CUPTI reported no GPU work. If it is older than the GPU, name a newer one "
+                        "with --cupti; `cuwhy doctor` checks.");
+    add_note(report, &text);
     note_paging(study, &text);
     add_note(report, &text);
     if (report->frames.paced && report->total_saving_ns && report->findings.count &&

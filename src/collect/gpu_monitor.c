@@ -20,6 +20,13 @@ struct watched {
     void *handle;
 };
 
+/* What does not change. */
+struct board {
+    void *handle;
+    int persists;                        /* -1: not read */
+    unsigned max_sm_mhz, max_memory_mhz; /* 0: not read */
+};
+
 struct gpu_fact {
     int64_t device;
     const char *key;
@@ -68,26 +75,48 @@ static void post_sample(struct gpu_monitor *monitor, int64_t device, enum sample
     pthread_mutex_unlock(&monitor->lock);
 }
 
-static void post_max_clock(struct gpu_monitor *monitor, const struct watched *gpu,
-                           enum nvml_clock clock, const char *key)
+static struct board read_board(const struct nvml *nvml, void *handle)
 {
-    unsigned mhz;
-    char text[16];
-    if (monitor->nvml.max_clock_mhz(gpu->handle, clock, &mhz) != 0)
-        return;
-    snprintf(text, sizeof text, "%u", mhz);
-    post_fact(monitor, gpu->device, key, text);
+    struct board board = {.handle = handle};
+    if (nvml->persistence_mode(handle, &board.persists) != 0)
+        board.persists = -1;
+    if (nvml->max_clock_mhz(handle, NVML_CLOCK_OF_SM, &board.max_sm_mhz) != 0)
+        board.max_sm_mhz = 0;
+    if (nvml->max_clock_mhz(handle, NVML_CLOCK_OF_MEMORY, &board.max_memory_mhz) != 0)
+        board.max_memory_mhz = 0;
+    return board;
 }
 
-static bool describe(struct gpu_monitor *monitor, struct watched *gpu)
+/* NVML's first look at a GPU holds up the program's allocations for milliseconds. Where it is
+ * plain which GPU will be used, that is done at once, while the program still makes its context. */
+static struct board read_only_board(const struct nvml *nvml)
 {
-    int persists;
+    unsigned count;
+    void *handle;
+    if (nvml->device_count(&count) != 0 || count != 1 || nvml->device_by_index(0, &handle) != 0)
+        return (struct board){0};
+    return read_board(nvml, handle);
+}
+
+static void post_max_clock(struct gpu_monitor *monitor, int64_t device, const char *key,
+                           unsigned mhz)
+{
+    char text[16];
+    snprintf(text, sizeof text, "%u", mhz);
+    if (mhz)
+        post_fact(monitor, device, key, text);
+}
+
+static bool describe(struct gpu_monitor *monitor, struct watched *gpu, struct board board)
+{
     if (monitor->nvml.device_by_uuid(gpu->uuid, &gpu->handle) != 0)
         return false;
-    if (monitor->nvml.persistence_mode(gpu->handle, &persists) == 0)
-        post_fact(monitor, gpu->device, "persistence_mode", persists ? "on" : "off");
-    post_max_clock(monitor, gpu, NVML_CLOCK_OF_SM, "max_sm_clock_mhz");
-    post_max_clock(monitor, gpu, NVML_CLOCK_OF_MEMORY, "max_memory_clock_mhz");
+    if (board.handle != gpu->handle)
+        board = read_board(&monitor->nvml, gpu->handle);
+    if (board.persists >= 0)
+        post_fact(monitor, gpu->device, "persistence_mode", board.persists ? "on" : "off");
+    post_max_clock(monitor, gpu->device, "max_sm_clock_mhz", board.max_sm_mhz);
+    post_max_clock(monitor, gpu->device, "max_memory_clock_mhz", board.max_memory_mhz);
     return true;
 }
 
@@ -139,13 +168,14 @@ static void *run(void *argument)
     bool works = nvml_start(&monitor->nvml, &ignored);
     if (works && monitor->nvml.driver_version(version, sizeof version) == 0)
         post_fact(monitor, -1, "driver_version", version);
+    struct board only = works ? read_only_board(&monitor->nvml) : (struct board){0};
     VEC(struct watched) gpus = {0};
     struct watched gpu;
     for (enum errand errand; (errand = await_errand(monitor, &gpu)) != ERRAND_STOP;) {
         if (errand == ERRAND_SAMPLE) {
             VEC_EACH (each, &gpus)
                 sample(monitor, each);
-        } else if (works && describe(monitor, &gpu)) {
+        } else if (works && describe(monitor, &gpu, only)) {
             VEC_PUSH(&gpus, gpu);
             sample(monitor, &gpu);
         } else {

@@ -67,7 +67,12 @@ bool gpus_take_record(struct collector *collector, struct source *source)
     return true;
 }
 
-/* Only once the program has a context: NVML wakes the GPU, which would hide a slow start-up. */
+void gpus_start_monitor(struct collector *collector)
+{
+    if (!collector->monitor && !collector->is_recovering)
+        collector->monitor = gpu_monitor_start(collector->origin_ns);
+}
+
 static void watch_those_in_use(struct collector *collector, const struct source *source)
 {
     for (size_t i = 0; i < source->ordinals.count; i++) {
@@ -78,8 +83,7 @@ static void watch_those_in_use(struct collector *collector, const struct source 
         if (gpu->is_watched)
             continue;
         gpu->is_watched = true;
-        if (!collector->monitor)
-            collector->monitor = gpu_monitor_start(collector->origin_ns);
+        gpus_start_monitor(collector);
         gpu_monitor_add(collector->monitor, device, uuid_text(gpu).text);
     }
 }

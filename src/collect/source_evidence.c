@@ -77,6 +77,8 @@ static bool take_span(struct collector *collector, struct source *source, uint32
     if (!source_take_times(collector, source, &record->start_ns, &record->end_ns) ||
         record->kind >= SPAN_KIND_COUNT)
         return false;
+    if (record->kind == SPAN_DRIVER_START)
+        gpus_start_monitor(collector);
     struct source_thread *thread = number ? source_thread(collector, source, number) : NULL;
     int64_t duration_ns = record->end_ns - record->start_ns;
     struct span_row span = {.start_ns = record->start_ns,

@@ -171,6 +171,9 @@ void stacks_wait(struct collector *collector, int64_t deadline_ns);
 /* gpus.c */
 bool gpus_take_record(struct collector *collector, struct source *source);
 
+/* Not before the program has started the driver: NVML wakes the GPU, which would hide a slow
+ * start-up. */
+void gpus_start_monitor(struct collector *collector);
 void gpus_write_readings(struct collector *collector, int64_t time_ns);
 void gpus_stop(struct collector *collector, int64_t time_ns);
 

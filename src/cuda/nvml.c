@@ -17,6 +17,8 @@ bool nvml_start(struct nvml *nvml, struct error *error)
         {"nvmlInit_v2", &init},
         {"nvmlShutdown", &nvml->shutdown},
         {"nvmlSystemGetDriverVersion", &nvml->driver_version},
+        {"nvmlDeviceGetCount_v2", &nvml->device_count},
+        {"nvmlDeviceGetHandleByIndex_v2", &nvml->device_by_index},
         {"nvmlDeviceGetHandleByUUID", &nvml->device_by_uuid},
         {"nvmlDeviceGetClockInfo", &nvml->clock_mhz},
         {"nvmlDeviceGetMaxClockInfo", &nvml->max_clock_mhz},

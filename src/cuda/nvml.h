@@ -13,6 +13,8 @@ enum nvml_clock {
 struct nvml {
     int (*shutdown)(void);
     int (*driver_version)(char *version, unsigned length);
+    int (*device_count)(unsigned *count);
+    int (*device_by_index)(unsigned index, void **device);
     int (*device_by_uuid)(const char *uuid, void **device);
     int (*clock_mhz)(void *device, enum nvml_clock clock, unsigned *mhz);
     int (*max_clock_mhz)(void *device, enum nvml_clock clock, unsigned *mhz);
@@ -22,7 +24,7 @@ struct nvml {
 };
 
 /* Loads and starts NVML. That wakes the GPU's kernel driver, which would hide a slow start-up from
- * the program: call it only once the program has a context. */
+ * the program: call it only once the program's own start of the driver is over. */
 bool nvml_start(struct nvml *nvml, struct error *error);
 
 #endif

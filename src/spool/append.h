@@ -50,6 +50,21 @@ static inline void *lane_reserve(struct lane *lane, size_t size)
     return size <= lane->room || lane_take_chunk(lane) ? lane->data + lane->used : NULL;
 }
 
+/* The collector read these lines last, so writing them has to take them from its core. Asked for
+ * ahead of time, that happens while the driver works. */
+static inline void lane_prepare(const struct lane *lane)
+{
+    const size_t line_bytes = 64;
+    for (size_t ahead = line_bytes; ahead <= 2 * line_bytes && ahead < lane->room;
+         ahead += line_bytes) {
+#ifdef __x86_64__
+        __asm__("prefetchw %0" : : "m"(lane->data[lane->used + ahead]));
+#else
+        __builtin_prefetch(&lane->data[lane->used + ahead], 1);
+#endif
+    }
+}
+
 static inline void lane_commit(struct lane *lane, enum record_type type, size_t size)
 {
     struct record head = {type, (size + 7) & ~7U};

@@ -210,6 +210,7 @@ static void enter_call(struct thread *thread, unsigned api, const CUpti_Callback
             record_span(thread, SPAN_TRACER, now_ns, ready_ns, 0);
     }
     publish_call(thread);
+    lane_prepare(&thread->calls);
 }
 
 static void exit_call(struct thread *thread, const CUpti_CallbackData *data, int64_t now_ns)

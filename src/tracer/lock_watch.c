@@ -31,6 +31,19 @@ __attribute__((no_sanitize("thread"))) static int owner_of(const volatile int *f
     return *field;
 }
 
+/* 0 where the time is of no call. Inside start-up or a load, that is the more exact cause. */
+static int64_t enter_kernel(void)
+{
+    const struct thread *thread = current_thread;
+    return thread && thread->in_call && !thread->span_start_ns ? clock_now_ns() : 0;
+}
+
+static void leave_kernel(int64_t start_ns)
+{
+    if (start_ns)
+        current_thread->call.ioctl_ns += clock_now_ns() - start_ns;
+}
+
 struct wait {
     struct thread *thread; /* NULL if this wait is not recorded */
     struct wait_record record;
@@ -68,14 +81,15 @@ static int end_wait(struct wait *wait, int status)
     return status;
 }
 
-/* Before the lock is let go, so that the record is there before the waiter's. */
-static void note_release(const volatile void *lock, const int *writer_tid)
+/* Before the lock is let go, so that the record is there before the waiter's. Returns whether
+ * anyone waits. */
+static bool note_release(const volatile void *lock, const int *writer_tid)
 {
     if (!atomic_load_explicit(waiters_for(lock), memory_order_relaxed) || !tracer_is_capturing())
-        return;
+        return false;
     struct thread *thread = thread_get();
     if (!thread)
-        return;
+        return false;
     struct release_record record = {.correlation = thread_correlation(thread),
                                     .lock = (uint64_t)lock,
                                     .time_ns = clock_now_ns(),
@@ -83,6 +97,7 @@ static void note_release(const volatile void *lock, const int *writer_tid)
                                         writer_tid && owner_of(writer_tid) != thread->tid};
     lane_append(&thread->calls, RECORD_RELEASE, &record, sizeof record);
     thread->contended = true;
+    return true;
 }
 
 static int watch_mutex_lock(pthread_mutex_t *mutex)
@@ -94,10 +109,13 @@ static int watch_mutex_lock(pthread_mutex_t *mutex)
     return end_wait(&wait, pthread_mutex_lock(mutex));
 }
 
+/* Waking a waiter is a system call, which can take longer than the rest of a launch. */
 static int watch_mutex_unlock(pthread_mutex_t *mutex)
 {
-    note_release(mutex, NULL);
-    return pthread_mutex_unlock(mutex);
+    int64_t start_ns = note_release(mutex, NULL) ? enter_kernel() : 0;
+    int status = pthread_mutex_unlock(mutex);
+    leave_kernel(start_ns);
+    return status;
 }
 
 static int watch_spin_lock(pthread_spinlock_t *lock)
@@ -150,21 +168,10 @@ static int watch_timedwrlock(pthread_rwlock_t *lock, const struct timespec *dead
 
 static int watch_rwlock_unlock(pthread_rwlock_t *lock)
 {
-    note_release(lock, &lock->__data.__cur_writer);
-    return pthread_rwlock_unlock(lock);
-}
-
-/* 0 where the time is of no call. Inside start-up or a load, that is the more exact cause. */
-static int64_t enter_kernel(void)
-{
-    const struct thread *thread = current_thread;
-    return thread && thread->in_call && !thread->span_start_ns ? clock_now_ns() : 0;
-}
-
-static void leave_kernel(int64_t start_ns)
-{
-    if (start_ns)
-        current_thread->call.ioctl_ns += clock_now_ns() - start_ns;
+    int64_t start_ns = note_release(lock, &lock->__data.__cur_writer) ? enter_kernel() : 0;
+    int status = pthread_rwlock_unlock(lock);
+    leave_kernel(start_ns);
+    return status;
 }
 
 static int watch_ioctl(int fd, unsigned long request, void *argument)

@@ -7,4 +7,4 @@ UNIT_TESTS += tests/unit/findings
 tests_unit_findings_LDADD = libprograms.la $(LDADD)
 UNIT_TESTS += tests/unit/peers
 tests_unit_peers_LDADD = libbuilder.la $(LDADD)
-SCRIPT_TESTS += tests/findings/commands.sh
+SCRIPT_TESTS += tests/findings/commands.sh tests/findings/samples.sh

@@ -1,4 +1,5 @@
 /* The rules and the replay, on model programs whose fixed forms say what a fix truly saves. */
+#include "analyse/replay.h"
 #include "analyse/report.h"
 #include "base/clock.h"
 #include "base/util.h"
@@ -78,13 +79,58 @@ TEST(each_fault_is_ranked_first_at_its_line_and_goes_with_its_fix)
             assert_int_equal(line_of(slow, first), program->line);
             assert_says(first->fix, program->fix);
             /* A fixed form with fewer launches also sheds CUPTI's share of each, in the model. */
-            bool batches = strstr(program->name, "tiny") || strstr(program->name, "pieces");
-            assert_near(first->predicted_saving_ns, slow.report->wall_ns - fixed.report->wall_ns,
-                        batches ? 35 : 7);
+            int64_t saved_ns = slow.report->wall_ns - fixed.report->wall_ns;
+            if (strcmp(program->name, "tiny") == 0)
+                saved_ns -=
+                    INT64_C(99) * PROGRAM_STEPS * (CUPTI_CALL_ESTIMATE_NS + CUPTI_WORK_ESTIMATE_NS);
+            assert_near(first->predicted_saving_ns, saved_ns,
+                        strstr(program->name, "pieces") ? 35 : 8);
         }
         discard(slow);
         discard(fixed);
     }
+}
+
+/* A kernel of `blocks` runs for 300 ms. Meanwhile another thread loads one, which starts after it.
+ */
+static struct made load_beside_a_long_kernel(int64_t blocks)
+{
+    struct builder *b = program_start(NULL);
+    writer_fact(b->writer, 0, 0, "multiprocessors", "132");
+    for (int i = 0; i < 5; i++)
+        builder_launch(b, "solve", 3 * US, 10 * US);
+    builder_sync(b, 2 * US);
+    struct shape_row shape = {
+        .kind = OP_KERNEL, .name_id = writer_name(b->writer, "solve"), .grid = {blocks, 1, 1}};
+    int64_t id = builder_call(b, "cudaLaunchKernel", CLASS_LAUNCH, CAUSE_SELF, 3 * US);
+    builder_put_op(b, shape, id, b->thread->now_ns, 300 * MS, 0);
+    int64_t launched_ns = b->thread->now_ns, ended_ns = b->thread->stream_end_ns;
+    builder_sync(b, 2 * US);
+
+    builder_use_thread(b, 1);
+    builder_compute(b, launched_ns + 20 * MS);
+    builder_at(b, "app.cu", 60);
+    id = builder_call(b, "cudaLaunchKernel", CLASS_LAUNCH, CAUSE_MODULE_LOAD, 80 * US);
+    shape = (struct shape_row){
+        .kind = OP_KERNEL, .name_id = writer_name(b->writer, "compress"), .grid = {1, 1, 1}};
+    builder_put_op(b, shape, id, ended_ns + 5 * US, 300 * MS, 0);
+    builder_sync(b, 2 * US);
+    return analyse(builder_finish(b), NULL);
+}
+
+TEST(a_short_load_is_charged_with_the_wait_that_it_causes_on_the_gpu)
+{
+    struct made made = load_beside_a_long_kernel(1);
+    const struct finding *load = find(made, "module-load");
+    assert_non_null(load);
+    assert_int_equal(line_of(made, load), 60);
+    assert_says(load->evidence, "80.0 us loading code: kernel compress");
+    assert_near(load->predicted_saving_ns, 280 * MS, 1);
+    discard(made);
+
+    made = load_beside_a_long_kernel(100000);
+    assert_null(find(made, "module-load"));
+    discard(made);
 }
 
 TEST(a_victim_stands_under_its_culprit_and_saves_nothing_more)
@@ -297,6 +343,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_fault_is_ranked_first_at_its_line_and_goes_with_its_fix),
+        cmocka_unit_test(a_short_load_is_charged_with_the_wait_that_it_causes_on_the_gpu),
         cmocka_unit_test(a_victim_stands_under_its_culprit_and_saves_nothing_more),
         cmocka_unit_test(the_tracer_s_time_is_no_saving),
         cmocka_unit_test(jit_names_the_cache_and_keeps_the_present_targets),

@@ -3,17 +3,29 @@
 
 enum {
     BESIDE_WORK_NS,
+    LOADING_NS,
+    LOADS,
+    HELD_UP,
     UNLOADS
 };
 
 static bool claim_lazy(const struct study *study, const struct step *step, struct claim *claim)
 {
     int64_t load_ns = step_part_ns(step, CAUSE_MODULE_LOAD);
-    if (!load_ns || step->class == CLASS_LOAD)
+    if ((!load_ns && !step->behind_load) || step->class == CLASS_LOAD)
         return false;
     int64_t beside_work_ns = min_i64(load_ns, max_i64(0, step->gpu_end_ns - step->call.start_ns));
     claim->cost_ns = claim->edit.call_ns = load_ns;
     claim->amounts[BESIDE_WORK_NS] = beside_work_ns;
+    claim->amounts[LOADING_NS] = load_ns;
+    claim->amounts[LOADS] = load_ns > 0;
+    if (step->behind_load) {
+        /* Those held up by one load wait side by side, so its cost is that of its own kernel. */
+        claim->cost_ns += load_ns ? step->work.start_ns - step_ready_ns(step) : 0;
+        claim->edit.unblocked = true;
+        claim->amounts[HELD_UP] = 1;
+        return true;
+    }
     /* Loading is what start-up is for, unless it stalls there behind running work. */
     return (step->phase == PHASE_STEADY && study->processes[step->process_id].loops) ||
            beside_work_ns * 2 > load_ns;
@@ -28,18 +40,28 @@ static bool conclude_lazy(struct draft *draft)
     };
     const struct tally_row *total = &draft->tally->total;
     struct text *text = &draft->evidence;
+    int64_t loads = total->amounts[LOADS], loading_ns = total->amounts[LOADING_NS];
+    if (!loads)
+        return false;
     draft->title = "Code is loaded at its first use, in the middle of the work";
-    if (total->place.count == 1)
+    draft->finding->count = loads;
+    if (loads == 1)
         text_add(text, draft_call_name(draft));
     else
-        text_printf(text, "%s calls", COUNT(total->place.count));
-    text_printf(text, " spent %s loading code", DURATION(total->place.cost_ns));
+        text_printf(text, "%s calls", COUNT(loads));
+    text_printf(text, " spent %s loading code", DURATION(loading_ns));
     if (draft->culprit->work_name_id) {
-        text_add(text, total->place.count == 1 ? ": kernel " : ", such as kernel ");
+        text_add(text, loads == 1 ? ": kernel " : ", such as kernel ");
         add_kernel_name(text, trace_name(draft->study->trace, draft->culprit->work_name_id));
     }
     text_add(text, ".");
-    if (total->amounts[BESIDE_WORK_NS] * 2 > total->place.cost_ns)
+    if (total->place.cost_ns > loading_ns)
+        text_printf(text,
+                    " The new code could not run until the kernels that were running had ended, "
+                    "%s later. That held up %s %s.",
+                    DURATION(total->place.cost_ns - loading_ns), COUNT(total->amounts[HELD_UP]),
+                    total->amounts[HELD_UP] == 1 ? "launch" : "launches");
+    else if (total->amounts[BESIDE_WORK_NS] * 2 > loading_ns)
         text_printf(text, " For %s of that other work was running, which a load waits for.",
                     DURATION(total->amounts[BESIDE_WORK_NS]));
     draft_fix(draft, fixes);

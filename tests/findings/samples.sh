@@ -1,0 +1,62 @@
+#!/bin/bash
+# The five stories, on the bundled recordings of a real GPU.
+# shellcheck source=tests/lib.sh
+. "$CUWHY_TEST_SOURCE/tests/lib.sh"
+traces=$source_root/samples/traces
+
+# Leaves the sample's whole report on one line, in the file `words`.
+report_on() {
+    expect_status 0 cuwhy report --all "$traces/$1.sqlite"
+    tr -s ' \n' ' ' <out >words
+    expect_no_match words 'Incomplete|Lost'
+}
+
+# place SOURCE TEXT: file:line of the first line of a sample that holds TEXT.
+place() {
+    echo "$1:$(grep -nF -m 1 -- "$2" "$source_root/samples/$1" | cut -d: -f1)"
+}
+
+test_malloc_stall() {
+    report_on malloc_stall
+    expect_match words "1\. [^[]*\[alloc-churn\] at $(place malloc_stall.cu 'cudaMalloc(&frame')"
+    expect_match words 'As a result: [^[]*\[lock-contention\]'
+    expect_match words "held by cudaFree at $(place malloc_stall.cu 'cudaFree(frame')"
+}
+
+test_slow_first_call() {
+    report_on slow_first_call
+    expect_match words 'Verdict: startup-bound.* 1\. [^[]*\[jit-compile\].* The cache missed'
+    expect_match words 'arch=compute_75,code=compute_75 -gencode arch=compute_90,code=sm_90'
+}
+
+test_tiny_kernels() {
+    report_on tiny_kernels
+    for rule in tiny-kernels sync-per-launch alloc-churn uvm-thrash; do
+        expect_match words "\[$rule\]"
+    done
+}
+
+test_managed_vs_device() {
+    report_on managed_vs_device
+    expect_match words "1\. [^[]*\[context-init\] at $(place managed_vs_device.cu 'cudaMallocManaged(')"
+    expect_match words 'faults.* MHz, power state P'
+}
+
+test_frame_loop() {
+    report_on frame_loop
+    expect_match words '\[late-wakeup\].*\[frame-drift\].* What grew is the program.s own code'
+    expect_match words "p99 .* Wake-up .* scheduling flag 'blocking'.* Tracing took"
+}
+
+test_every_recording_is_whole() {
+    for trace in "$traces"/*.sqlite; do
+        expect_sql "$trace" 'PRAGMA integrity_check' ok
+        expect_sql "$trace" 'SELECT count(*) FROM gpu_ops WHERE call_id IS NULL' 0
+        expect_sql "$trace" 'SELECT (SELECT sum(duration_ns) FROM calls)
+                                    - (SELECT sum(duration_ns) FROM call_budget)' 0
+        expect_status 0 cuwhy summary "$trace"
+        expect_match out 'API calls'
+    done
+}
+
+run_tests
