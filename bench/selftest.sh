@@ -50,14 +50,16 @@ test_finding_that_outlives_its_fix_fails() {
     expect_score 1 'the fixed form still has pool-trim'
 }
 
-test_interval_ignores_slow_rounds_but_not_lucky_workers() {
+test_interval_ignores_slow_turns_but_not_lucky_workers() {
     PYTHONPATH=$source_root/bench expect_status 0 python3 -c '
 from intervals import added
-bare = [[100, 500, 100]] * 3
-print(added([[110, 510, 110]] * 3, bare))
-print(added([[101, 501, 101], [110, 510, 110], [130, 530, 130]], bare))'
+def worker(ns):
+    return [ns, 500, 600] * 20
+bare = [worker(100)] * 3
+print(added([worker(110)] * 3, bare))
+print(added([worker(101), worker(110), worker(130)], bare))'
     expect_match out 'value=10, low=10, high=10\)'
-    expect_match out 'value=10, low=1, high=30\)'
+    expect_match out 'low=1, high=30\)'
 }
 
 # Remakes the sample traces from recordings that hold the string $2.

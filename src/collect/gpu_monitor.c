@@ -95,6 +95,11 @@ static struct board read_only_board(const struct nvml *nvml)
     void *handle;
     if (nvml->device_count(&count) != 0 || count != 1 || nvml->device_by_index(0, &handle) != 0)
         return (struct board){0};
+    /* The first reading is slow too. */
+    unsigned long long reasons;
+    unsigned mhz;
+    (void)nvml->throttle_reasons(handle, &reasons);
+    (void)nvml->clock_mhz(handle, NVML_CLOCK_OF_SM, &mhz);
     return read_board(nvml, handle);
 }
 

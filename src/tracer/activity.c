@@ -57,6 +57,7 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     if (index >= BUFFERS || !atomic_load(&tracer.attached))
         return;
     int saved_errno = errno;
+    thread_claim(OWN_CUPTI_WORKER);
     pthread_mutex_lock(&activity_lock);
     CUpti_Activity *record = NULL;
     while (valid_size &&

@@ -15,6 +15,10 @@
 /* Mere samples get far less: under a framework, with cold caches, one costs 10 us or more. */
 #define SAMPLE_SHARE 1000
 #define SAMPLE_BURST_NS NS_PER_MS
+/* A stack that is new reads unwind tables, which takes 200 us under a framework. Slow calls are
+ * forgiven that, as theirs soon repeat; samples keep finding new ones. Any may lose the CPU. */
+#define MOST_CHARGE_NS (20 * NS_PER_US)
+#define MOST_SAMPLE_CHARGE_NS (200 * NS_PER_US)
 
 #define RECORDED_SIZE 16384
 #define RECORDED_WAYS 4
@@ -76,12 +80,11 @@ bool call_stacks_wanted_at_exit(struct thread *thread)
 
 void call_stacks_charge(struct thread *thread, int64_t now_ns, int64_t cost_ns)
 {
-    /* A first capture reads unwind tables, and one may lose the CPU: neither says much of the
-     * next. */
     struct call_stacks *stacks = &thread->stacks;
     int64_t *until_ns = stacks->is_sampling ? &stacks->sampled_until_ns : &stacks->spent_until_ns;
     *until_ns = max_i64(*until_ns, now_ns) +
-                min_i64(cost_ns, 20 * NS_PER_US) * (stacks->is_sampling ? SAMPLE_SHARE : SHARE);
+                (stacks->is_sampling ? min_i64(cost_ns, MOST_SAMPLE_CHARGE_NS) * SAMPLE_SHARE
+                                     : min_i64(cost_ns, MOST_CHARGE_NS) * SHARE);
     stacks->is_sampling = false;
 }
 

@@ -135,6 +135,7 @@ static void *run_flusher(void *unused)
     /* It must never compete with the program's real-time threads, whose policy it inherits. */
     pthread_setschedparam(pthread_self(), SCHED_OTHER, &(struct sched_param){0});
     pthread_setname_np(pthread_self(), "cuwhy");
+    thread_claim(OWN_FLUSHER);
     spool_top_up(&tracer.spool);
     for (;;) {
         bool is_exiting = wait_for(&exiting, FLUSH_EVERY_NS);

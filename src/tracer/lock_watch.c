@@ -47,6 +47,8 @@ static void leave_kernel(int64_t start_ns)
 struct wait {
     struct thread *thread; /* NULL if this wait is not recorded */
     struct wait_record record;
+    /* CUPTI holds a lock of the driver's over each full buffer. That is the cost of tracing. */
+    bool is_for_tracer;
 };
 
 static struct wait begin_wait(const volatile void *lock, enum lock_mode mode, int owner_tid)
@@ -59,7 +61,10 @@ static struct wait begin_wait(const volatile void *lock, enum lock_mode mode, in
                          .lock = (uint64_t)lock,
                          .start_ns = clock_now_ns(),
                          .mode = mode,
-                         .owner_tid = owner_tid}};
+                         .owner_tid = owner_tid},
+                        thread_is_own(owner_tid)};
+    if (wait.is_for_tracer)
+        return wait;
     atomic_fetch_add(waiters_for(lock), 1);
     slot_publish(&thread->slot->wait_version, &thread->slot->wait, &wait.record,
                  sizeof wait.record);
@@ -71,6 +76,10 @@ static int end_wait(struct wait *wait, int status)
     struct thread *thread = wait->thread;
     if (!thread)
         return status;
+    if (wait->is_for_tracer) {
+        record_span(thread, SPAN_TRACER, wait->record.start_ns, clock_now_ns(), 0);
+        return status;
+    }
     atomic_fetch_sub(waiters_for((const void *)wait->record.lock), 1);
     slot_withdraw(&thread->slot->wait_version);
     wait->record.end_ns = clock_now_ns();

@@ -19,6 +19,7 @@ static __thread bool is_turned_away;
 
 static pthread_key_t exit_key;
 static _Atomic uint32_t last_thread_number;
+static atomic_int own_tids[OWN_THREAD_COUNT];
 
 static void thread_destroy(void *argument)
 {
@@ -91,6 +92,20 @@ struct thread *thread_create(void)
     }
     errno = saved_errno;
     return current_thread;
+}
+
+void thread_claim(enum own_thread role)
+{
+    if (!current_thread || !current_thread->is_program)
+        atomic_store(&own_tids[role], (int)syscall(SYS_gettid));
+}
+
+bool thread_is_own(int tid)
+{
+    for (int role = 0; tid && role < OWN_THREAD_COUNT; role++)
+        if (atomic_load_explicit(&own_tids[role], memory_order_relaxed) == tid)
+            return true;
+    return false;
 }
 
 static void describe_affinity(char *text, size_t capacity)

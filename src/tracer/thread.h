@@ -57,6 +57,16 @@ static inline struct thread *thread_get(void)
     return current_thread ? current_thread : thread_create();
 }
 
+enum own_thread {
+    OWN_FLUSHER,
+    OWN_CUPTI_WORKER,
+    OWN_THREAD_COUNT,
+};
+
+/* The calling thread works for the tracer, unless it has shown itself to be the program's. */
+void thread_claim(enum own_thread role);
+bool thread_is_own(int tid);
+
 /* Records the thread's name, policy and affinity, if they have changed. */
 void thread_describe(struct thread *thread, int64_t now_ns);
 

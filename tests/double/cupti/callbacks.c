@@ -183,3 +183,9 @@ EXPORT CUptiResult cuptiGetStreamIdEx(CUcontext context, CUstream stream, uint8_
     bool known = attach() && port->stream_id(context, stream, id);
     return known ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_STREAM;
 }
+
+void driver_finish_buffer(void)
+{
+    if (port)
+        port->finish_buffer();
+}

@@ -19,4 +19,6 @@ void record_cut_short(CUpti_Activity *record);
 /* buffers.c: adds to this thread's buffer, which is unfinished until `finished_ns`. */
 void buffer_append(const void *record, int64_t finished_ns, uint32_t correlation);
 
+void driver_finish_buffer(void);
+
 #endif

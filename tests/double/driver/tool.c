@@ -3,7 +3,26 @@
 
 #include "double/driver/driver.h"
 
+static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic int64_t buffer_hold_ns;
+
+static void hold_records(int64_t hold_ns)
+{
+    if (!buffer_hold_ns)
+        return;
+    pthread_mutex_lock(&records_lock);
+    if (hold_ns)
+        clock_sleep_ns(hold_ns);
+    pthread_mutex_unlock(&records_lock);
+}
+
+static void finish_buffer(void)
+{
+    hold_records(buffer_hold_ns);
+}
+
 struct driver_port port = {
+    .finish_buffer = finish_buffer,
     .enter = api_enter,
     .leave = api_leave,
     .context_device = context_device,
@@ -24,6 +43,7 @@ struct driver_port *double_port(void)
 void tool_inject(void)
 {
     last_correlation = (uint32_t)knob("DOUBLE_CORRELATION", 0);
+    buffer_hold_ns = knob("DOUBLE_BUFFER_US", 0) * NS_PER_US;
     const char *path = getenv("CUDA_INJECTION64_PATH");
     void *library = path && *path ? dlopen(path, RTLD_NOW) : NULL;
     int (*initialise)(void) = library ? (int (*)(void))dlsym(library, "InitializeInjection") : NULL;
@@ -86,6 +106,7 @@ void tool_resource(CUpti_CallbackIdResource id, CUcontext context, CUstream stre
 
 void tool_work(struct work work)
 {
+    hold_records(0);
     work.correlation = correlation;
     if (port.tool)
         port.tool->work(&work);

@@ -10,7 +10,7 @@ import harness
 from .suite import Workspace, add_test, percent, sample
 
 SAMPLES = {
-    "malloc_stall": ["--threads", "2", "--frames", "300"],
+    "malloc_stall": [],
     "slow_first_call": [],
     "tiny_kernels": ["--problems", "200"],
     "managed_vs_device": [],
@@ -28,11 +28,11 @@ def describe(causes: Counter[str]) -> str:
     return ", ".join(f"{cause} {ns / 1e6:.1f} ms" for cause, ns in causes.most_common())
 
 
-def test_coverage(name: str, space: Workspace) -> None:
-    space.record(sample(name, *SAMPLES[name])).checked()
+def test_coverage(words: list[str], least_percent: int, space: Workspace) -> None:
+    space.record(sample(*words)).checked()
     causes = causes_ns(space, "duration_ns > 100000")
     share = percent(causes.total() - causes["self"] - causes["unknown"], causes.total())
-    space.expect(share >= 95, f"{share:.1f}% explained ({describe(causes)})")
+    space.expect(share >= least_percent, f"{share:.1f}% explained ({describe(causes)})")
     wrong = space.count(
         """(SELECT id FROM (SELECT id, duration_ns FROM calls
                             UNION ALL SELECT call_id, -duration_ns FROM call_budget)
@@ -69,7 +69,10 @@ def test_descheduled(space: Workspace) -> None:
     space.expect(share >= 10, f"{share:.1f}% of the synchronises' time ({describe(causes)})")
 
 
-for sample_name in SAMPLES:
-    add_test(f"budget-{sample_name}", partial(test_coverage, sample_name), alone=True)
+for name, arguments in SAMPLES.items():
+    add_test(f"budget-{name}", partial(test_coverage, [name, *arguments], 95), alone=True)
+# After a sleep on the lock, a call's own work takes three times as long, and that is truly `self`.
+CONTENDED = ["malloc_stall", "--threads", "2", "--frames", "300"]
+add_test("budget-contended", partial(test_coverage, CONTENDED, 90), alone=True)
 add_test("first-call", test_first_call, alone=True)
 add_test("descheduled", test_descheduled, alone=True)

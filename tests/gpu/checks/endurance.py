@@ -22,7 +22,7 @@ def test_random_kills(space: Workspace) -> None:
 def test_flood(space: Workspace) -> None:
     bare = space.run("bare", program("endurance", "--events", "100000")).checked().timings
     flood = program("endurance", "--events", str(EVENTS))
-    command = harness.record_command(space.trace, flood, ["--graph-nodes"])
+    command = harness.record_command(space.trace, flood, ["--graph-nodes", "--quiet"])
     traced = harness.run(command, timeout_s=400).checked().timings
     kernels = space.count("gpu_ops")
     size_mb = space.trace.stat().st_size / 2**20
