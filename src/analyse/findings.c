@@ -147,14 +147,21 @@ static bool is_pooled(const struct findings *findings, const struct place *place
     return class_is_alloc(class) || class_is_free(class);
 }
 
-static bool is_removed(const struct candidate *candidate, const struct place *place)
+/* How much of the pair's waiting the candidate's fix could end. It may mend only a few of the calls
+ * from a line, as the one that loads a kernel; each of those holds up each thread at most once. */
+static int64_t most_freed_ns(const struct findings *findings, const struct candidate *candidate,
+                             const struct blocking *pair)
 {
-    return candidate->rule->frees_lock &&
-           tally_has(candidate->tally, place->site_id, place->api_id);
+    if (!candidate->rule->frees_lock)
+        return 0;
+    int64_t calls = tally_count(candidate->tally, pair->holder.site_id, pair->holder.api_id) +
+                    tally_count(candidate->tally, pair->waiter.site_id, pair->waiter.api_id);
+    double waits = (double)calls * (double)findings->study->trace->threads.count;
+    double most_ns = waits * (double)pair->worst.duration_ns;
+    return most_ns < (double)pair->wait_ns ? (int64_t)most_ns : pair->wait_ns;
 }
 
-/* Gives each lock wait to the first candidate that would remove its holder, or the call that waits.
- */
+/* Gives lock waits to the first candidates that would remove the holder, or the call that waits. */
 static void share_lock_waits(struct findings *findings)
 {
     VEC_EACH (pair, &findings->study->blockings[findings->phase]) {
@@ -163,12 +170,12 @@ static void share_lock_waits(struct findings *findings)
         findings->lock_ns += pair->wait_ns;
         if (is_pooled(findings, &pair->holder) || is_pooled(findings, &pair->waiter))
             findings->pool_lock_ns += pair->wait_ns;
-        for (size_t i = 0; i < findings->count; i++) {
+        int64_t left_ns = pair->wait_ns;
+        for (size_t i = 0; i < findings->count && left_ns; i++) {
             struct candidate *candidate = &findings->candidates[i];
-            if (is_removed(candidate, &pair->holder) || is_removed(candidate, &pair->waiter)) {
-                candidate->lock_ns += pair->wait_ns;
-                break;
-            }
+            int64_t freed_ns = min_i64(left_ns, most_freed_ns(findings, candidate, pair));
+            candidate->lock_ns += freed_ns;
+            left_ns -= freed_ns;
         }
     }
 }

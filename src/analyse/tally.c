@@ -85,6 +85,16 @@ bool tally_has(const struct tally *tally, int64_t site_id, int64_t api_id)
     return map_get(&tally->index, key_of(site_id, api_id));
 }
 
+int64_t tally_count(const struct tally *tally, int64_t site_id, int64_t api_id)
+{
+    if (!tally_has(tally, site_id, api_id))
+        return 0;
+    VEC_EACH (row, &tally->rows)
+        if (row->place.site_id == site_id && row->place.api_id == api_id)
+            return row->place.count;
+    return 0;
+}
+
 void tally_free(struct tally *tally)
 {
     VEC_FREE(&tally->rows);

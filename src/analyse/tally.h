@@ -33,6 +33,8 @@ void tally_add(struct tally *tally, const struct step *step, const struct claim 
 /* Drops the places with fewer claims, sorts the rest by cost, and sums them. */
 void tally_finish(struct tally *tally, int64_t least_count);
 bool tally_has(const struct tally *tally, int64_t site_id, int64_t api_id);
+/* How many calls were claimed there. */
+int64_t tally_count(const struct tally *tally, int64_t site_id, int64_t api_id);
 void tally_free(struct tally *tally);
 
 #endif

@@ -4,9 +4,6 @@
 #include "collect/state.h"
 #include "collect/symbol_names.h"
 
-/* A wait this long is written before its end, for `cuwhy top`. */
-#define SHOWN_WAIT_NS (20 * NS_PER_MS)
-
 static bool take_wait(struct collector *collector, struct source *source,
                       struct source_thread *thread, const struct wait_record *record,
                       int64_t end_ns, bool acquired)

@@ -16,7 +16,7 @@ struct import_process {
     int64_t key;          /* its global id, without the thread */
     int64_t only_ordinal; /* if all its work is on one GPU; or -1 */
     bool has_context, has_allocated;
-    int64_t captures; /* of streams, that are under way */
+    int64_t captures;     /* of streams, that are under way */
     struct map numbered;  /* the ordinals that have their device */
     VEC(int64_t) callers; /* the threads that have made a call */
 };

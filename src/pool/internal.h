@@ -44,6 +44,7 @@ enum {
     RAW_LANE_HINTS = 256
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each lock has its own cache lines */
 struct cuwhy_pool {
     struct lane idle; /* the head of the list of lanes */
     const struct driver *driver;

@@ -23,7 +23,7 @@ static const struct {
 static const struct {
     int hue, darkest, lightest;
 } colours[] = {
-    [TINT_RED] = {8, 47, 53},         [TINT_RUST] = {28, 57, 64},
+    [TINT_RED] = {8, 47, 53},          [TINT_RUST] = {28, 57, 64},
     [TINT_AMBER] = {52, 73, 79},       [TINT_GREEN] = {140, 52, 64},
     [TINT_PALE_GREEN] = {168, 72, 79}, [TINT_PALE_BLUE] = {244, 72, 79},
     [TINT_BLUE] = {256, 46, 58},       [TINT_VIOLET] = {284, 48, 60},

@@ -14,6 +14,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
+#include "base/clock.h"
 #include "spool/records.h"
 
 #define SPOOL_MAGIC UINT64_C(0x6c6f6f7073797763) /* "cwyspool" */
@@ -53,6 +54,9 @@ struct chunk {
     uint32_t thread;
     uint64_t sequence; /* rises through the process, so it orders each lane's chunks */
 };
+
+/* A wait this long may be written before its end, for `cuwhy top`, so it must end as a wait. */
+#define SHOWN_WAIT_NS (20 * NS_PER_MS)
 
 /* What a thread is in now. Each half is valid while its version is odd and unchanged. */
 struct thread_slot {

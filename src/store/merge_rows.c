@@ -181,7 +181,7 @@ static bool plan_events(struct merging *merging, enum table table, struct error 
         struct cursor *events = cursor_open(merging->parts[part].trace, table);
         int64_t row[MOST_COLUMNS], number = -1, time_ns = 0;
         while (cursor_next(events, row)) {
-            if (row[0] >> BLOCK_SHIFT != number) {
+            if (row[0] >> BLOCK_SHIFT != number || !blocks->items) {
                 number = row[0] >> BLOCK_SHIFT;
                 time_ns = max_i64(time_ns, row[1] + merging->parts[part].shift_ns);
                 VEC_PUSH(blocks, (struct block){time_ns, part, number, 0});

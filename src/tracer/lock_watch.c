@@ -14,14 +14,16 @@
 #define LEAST_WAIT_NS NS_PER_US
 #define BUCKETS 256
 
-/* How many threads wait, by the lock's address. Locks that share a bucket cost spare records. */
-static struct {
-    _Alignas(64) atomic_uint count;
-} waiters[BUCKETS];
+/* By the lock's address. Locks that share a bucket cost spare records. */
+static struct bucket {
+    _Alignas(64) atomic_uint waiters;
+    /* While any waited: by the tracer's and CUPTI's threads, and by all others. */
+    atomic_uint own_releases, other_releases;
+} buckets[BUCKETS];
 
-static atomic_uint *waiters_for(const volatile void *lock)
+static struct bucket *bucket_of(const volatile void *lock)
 {
-    return &waiters[(uintptr_t)lock * UINT64_C(0x9e3779b97f4a7c15) >> 56].count;
+    return &buckets[(uintptr_t)lock * UINT64_C(0x9e3779b97f4a7c15) >> 56];
 }
 
 /* glibc notes the thread that holds a mutex, or a read-write lock for writing. Reading it races
@@ -47,8 +49,7 @@ static void leave_kernel(int64_t start_ns)
 struct wait {
     struct thread *thread; /* NULL if this wait is not recorded */
     struct wait_record record;
-    /* CUPTI holds a lock of the driver's over each full buffer. That is the cost of tracing. */
-    bool is_for_tracer;
+    unsigned own_releases, other_releases; /* as it began */
 };
 
 static struct wait begin_wait(const volatile void *lock, enum lock_mode mode, int owner_tid)
@@ -56,16 +57,16 @@ static struct wait begin_wait(const volatile void *lock, enum lock_mode mode, in
     struct thread *thread = tracer_is_capturing() ? current_thread : NULL;
     if (!thread || !thread->is_program)
         return (struct wait){0};
+    struct bucket *bucket = bucket_of(lock);
     struct wait wait = {thread,
                         {.correlation = thread_correlation(thread),
                          .lock = (uint64_t)lock,
                          .start_ns = clock_now_ns(),
                          .mode = mode,
                          .owner_tid = owner_tid},
-                        thread_is_own(owner_tid)};
-    if (wait.is_for_tracer)
-        return wait;
-    atomic_fetch_add(waiters_for(lock), 1);
+                        atomic_load(&bucket->own_releases),
+                        atomic_load(&bucket->other_releases)};
+    atomic_fetch_add(&bucket->waiters, 1);
     slot_publish(&thread->slot->wait_version, &thread->slot->wait, &wait.record,
                  sizeof wait.record);
     return wait;
@@ -76,14 +77,16 @@ static int end_wait(struct wait *wait, int status)
     struct thread *thread = wait->thread;
     if (!thread)
         return status;
-    if (wait->is_for_tracer) {
-        record_span(thread, SPAN_TRACER, wait->record.start_ns, clock_now_ns(), 0);
-        return status;
-    }
-    atomic_fetch_sub(waiters_for((const void *)wait->record.lock), 1);
+    struct bucket *bucket = bucket_of((const void *)wait->record.lock);
+    atomic_fetch_sub(&bucket->waiters, 1);
     slot_withdraw(&thread->slot->wait_version);
     wait->record.end_ns = clock_now_ns();
-    if (wait->record.end_ns - wait->record.start_ns >= LEAST_WAIT_NS) {
+    int64_t wait_ns = wait->record.end_ns - wait->record.start_ns;
+    /* CUPTI holds locks of the driver's over each full buffer. That is a cost of tracing. */
+    if (wait_ns < SHOWN_WAIT_NS && atomic_load(&bucket->own_releases) != wait->own_releases &&
+        atomic_load(&bucket->other_releases) == wait->other_releases) {
+        record_span(thread, SPAN_TRACER, wait->record.start_ns, wait->record.end_ns, 0);
+    } else if (wait_ns >= LEAST_WAIT_NS) {
         lane_append(&thread->evidence, RECORD_WAIT, &wait->record, sizeof wait->record);
         thread->contended = thread->has_evidence = true;
     }
@@ -94,11 +97,14 @@ static int end_wait(struct wait *wait, int status)
  * anyone waits. */
 static bool note_release(const volatile void *lock, const int *writer_tid)
 {
-    if (!atomic_load_explicit(waiters_for(lock), memory_order_relaxed) || !tracer_is_capturing())
+    struct bucket *bucket = bucket_of(lock);
+    if (!atomic_load_explicit(&bucket->waiters, memory_order_relaxed) || !tracer_is_capturing())
         return false;
     struct thread *thread = thread_get();
     if (!thread)
         return false;
+    atomic_fetch_add(thread_is_own(thread->tid) ? &bucket->own_releases : &bucket->other_releases,
+                     1);
     struct release_record record = {.correlation = thread_correlation(thread),
                                     .lock = (uint64_t)lock,
                                     .time_ns = clock_now_ns(),

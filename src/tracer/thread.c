@@ -43,7 +43,7 @@ bool thread_set_up(struct error *error)
 
 void thread_forget_after_fork(void)
 {
-    /* Not freed, as a signal handler may have forked inside a callback; nor lost to a leak checker. */
+    /* Not freed, as a signal handler may have forked in a callback; nor lost to a leak checker. */
     static struct thread *volatile forgotten __attribute__((unused));
     if (current_thread) {
         forgotten = current_thread;
@@ -102,7 +102,7 @@ void thread_claim(enum own_thread role)
 
 bool thread_is_own(int tid)
 {
-    for (int role = 0; tid && role < OWN_THREAD_COUNT; role++)
+    for (int role = 0; role < OWN_THREAD_COUNT; role++)
         if (atomic_load_explicit(&own_tids[role], memory_order_relaxed) == tid)
             return true;
     return false;

@@ -21,6 +21,8 @@ test_malloc_stall() {
     expect_match words "1\. [^[]*\[alloc-churn\] at $(place malloc_stall.cu 'cudaMalloc(&frame')"
     expect_match words 'As a result: [^[]*\[lock-contention\]'
     expect_match words "held by cudaFree at $(place malloc_stall.cu 'cudaFree(frame')"
+    # One launch of this line loads its kernel, and is not to blame for the waits of the others.
+    expect_no_match words 'module-load'
 }
 
 test_slow_first_call() {

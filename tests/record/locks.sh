@@ -65,11 +65,11 @@ test_readers_do_not_wait_for_each_other() {
 
 # CUPTI's thread is known from its first buffer on.
 test_a_wait_for_cupti_is_the_tracer_s_time() {
-    DOUBLE_BUFFER_US=20000 record scenario steps 3000
-    expect_rows "SELECT count(DISTINCT wait_id) <= 1 FROM lock_waits" 1
+    DOUBLE_BUFFER_US=3000 record scenario steps 3000
+    expect_rows "SELECT count(*) <= 1 FROM lock_waits WHERE duration_ns BETWEEN 1e6 AND 10e6" 1
     expect_at_least "SELECT count(*) FROM call_budget b JOIN calls c ON c.id = b.call_id
                      WHERE name = 'cudaLaunchKernel' AND cause = 'tracer'
-                     AND b.duration_ns > 10e6" 3
+                     AND b.duration_ns > 1e6" 3
 }
 
 test_a_crowd() {

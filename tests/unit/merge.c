@@ -72,8 +72,8 @@ TEST(every_reference_survives)
 {
     /* Sums over joins, with weights that tell the rows apart. */
     static const char *const sums[] = {
-        "SELECT sum(c.duration_ns * tid * line * unicode(file)) FROM calls c JOIN sites s ON s.id "
-        "= site_id",
+        ("SELECT sum(c.duration_ns * tid * line * unicode(file)) FROM calls c JOIN sites s ON s.id "
+         "= site_id"),
         ("SELECT sum((o.start_ns - c.start_ns) * c.duration_ns * unicode(o.name) * o.stream) FROM "
          "gpu_ops o JOIN calls c ON c.id = call_id AND c.device = o.device"),
         "SELECT sum(wakeup_ns * call_ns) FROM launches",

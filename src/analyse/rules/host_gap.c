@@ -11,7 +11,8 @@ enum {
 
 static bool claim(const struct study *study, const struct step *step, struct claim *claim)
 {
-    int64_t awake_ns = step->gap_ns - step->asleep_ns - step->faulting_ns - peers_gap_in_mpi_ns(&study->peers, step);
+    int64_t awake_ns = step->gap_ns - step->asleep_ns - step->faulting_ns -
+                       peers_gap_in_mpi_ns(&study->peers, step);
     /* Waking up and going to sleep is not the program's work. */
     if (awake_ns < (step->after_wait ? LEAST_GAP_NS : step->dispatch_limit_ns) ||
         step->asleep_ns > 4 * awake_ns || !study->processes[step->process_id].loops)

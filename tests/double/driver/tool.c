@@ -3,22 +3,17 @@
 
 #include "double/driver/driver.h"
 
-static pthread_mutex_t records_lock = PTHREAD_MUTEX_INITIALIZER;
+/* CUPTI only reads it, so the lock names no owner. */
+static pthread_rwlock_t records_lock = PTHREAD_RWLOCK_INITIALIZER;
 static _Atomic int64_t buffer_hold_ns;
-
-static void hold_records(int64_t hold_ns)
-{
-    if (!buffer_hold_ns)
-        return;
-    pthread_mutex_lock(&records_lock);
-    if (hold_ns)
-        clock_sleep_ns(hold_ns);
-    pthread_mutex_unlock(&records_lock);
-}
 
 static void finish_buffer(void)
 {
-    hold_records(buffer_hold_ns);
+    if (!buffer_hold_ns)
+        return;
+    pthread_rwlock_rdlock(&records_lock);
+    clock_sleep_ns(buffer_hold_ns);
+    pthread_rwlock_unlock(&records_lock);
 }
 
 struct driver_port port = {
@@ -106,7 +101,10 @@ void tool_resource(CUpti_CallbackIdResource id, CUcontext context, CUstream stre
 
 void tool_work(struct work work)
 {
-    hold_records(0);
+    if (buffer_hold_ns) {
+        pthread_rwlock_wrlock(&records_lock);
+        pthread_rwlock_unlock(&records_lock);
+    }
     work.correlation = correlation;
     if (port.tool)
         port.tool->work(&work);

@@ -191,7 +191,8 @@ CUresult cuCtxSynchronize(void)
     return synchronize(current_context());
 }
 
-FAKE_API CUresult cuCtxSynchronize_v2(CUcontext context); /* from CUDA 13.0 on */
+/* NOLINTNEXTLINE(readability-redundant-declaration): headers before CUDA 13.0 lack it */
+FAKE_API CUresult cuCtxSynchronize_v2(CUcontext context);
 CUresult cuCtxSynchronize_v2(CUcontext context)
 {
     DRIVER_CALL;

@@ -4,6 +4,7 @@
 #include "base/util.h"
 #include "double/memory/state.h"
 
+/* NOLINTNEXTLINE(readability-redundant-declaration): headers before CUDA 13.0 lack it */
 FAKE_API CUresult cuCtxSynchronize_v2(CUcontext context);
 FAKE_API CUresult cuStreamBeginCapture_v2_ptsz(CUstream stream, CUstreamCaptureMode mode);
 FAKE_API CUresult cuStreamEndCapture_ptsz(CUstream stream, CUgraph *graph);

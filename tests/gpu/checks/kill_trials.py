@@ -120,7 +120,7 @@ class Run:
         wait_until(lambda: is_gone(pid), "the program's end")
 
     def count(self, rows: str) -> int:
-        return harness.scalar(self.trace, f"SELECT count(*) FROM {rows}")
+        return int(harness.scalar(self.trace, f"SELECT count(*) FROM {rows}"))
 
     def check(self) -> int:
         """Returns the number of calls checked."""
