@@ -53,7 +53,8 @@ test_the_tracer_finds_its_collector() {
 
 test_the_pool_is_preloaded() {
     enter_work_folder
-    expect_status 0 as_user cuwhy record --pool -- cat /proc/self/maps
+    ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 \
+        expect_status 0 as_user cuwhy record --pool -- cat /proc/self/maps
     grep -F "$prefix/" out >ours
     expect_match ours libcuwhy-swap
 }
