@@ -17,3 +17,4 @@ if HAVE_CUDA_HEADERS
 SCRIPT_TESTS += $(RECORD_TESTS)
 THREAD_TESTS += tests/record/locks.sh
 endif
+EXTRA_DIST += tests/record/tsan.supp
