@@ -49,6 +49,13 @@ expect_sql() {
     expect_equal "$(sqlite3 -readonly "$1" "$2" 2>&1)" "$3" "$2"
 }
 
+# expect_report TRACE EXTENDED-REGEX [OPTION...]: of its report, taken as one line.
+expect_report() {
+    expect_status 0 cuwhy report "$1" "${@:3}"
+    tr -s ' \n' ' ' <out >words
+    expect_match words "$2"
+}
+
 # Runs each test_* function (or those in $ONLY) in a subshell and a folder of its own.
 run_tests() {
     local name passed=0 failed=0

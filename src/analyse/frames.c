@@ -100,12 +100,19 @@ struct framer *framer_open(struct study *study, const struct report_options *opt
 {
     struct framer *framer = xcalloc(1, sizeof *framer);
     *framer = (struct framer){.study = study, .frames = &study->report->frames, .stride = 1};
+    const char *recorded_range = trace_meta(study->trace, "frame");
+    const char *recorded_deadline = trace_meta(study->trace, "deadline_ns");
     framer->frames->deadline_ns = options->deadline_ns;
+    if (!options->deadline_ns && recorded_deadline)
+        framer->frames->deadline_ns = max_i64(0, strtoll(recorded_deadline, NULL, 10));
     if (options->frame_range && !follow_ranges(framer, options->frame_range, error)) {
         free(framer);
         return NULL;
     }
-    if (!options->frame_range && beat.thread_id && !study_is_light(study))
+    /* A window or a snapshot may hold none of the range that the recording was given. */
+    if (!options->frame_range && recorded_range)
+        follow_ranges(framer, recorded_range, &(struct error){0});
+    if (!framer->frames->annotated && beat.thread_id && !study_is_light(study))
         follow_beat(framer, beat);
     return framer;
 }

@@ -173,11 +173,16 @@ static void arrive(struct replay *replay, const struct step *step, const struct 
 
     /* Nobody goes to sleep on results that they were waiting for. */
     bool rejoins = step->asleep_ns >= PAUSE_NS && thread->skipped.time_ns;
+    /* Nor does a thread start sooner because another has run ahead of its work. */
+    bool is_new = !thread->end.time_ns;
+    const struct moment *skipped_by_leader = &replay->threads[after_id].skipped;
     for (size_t k = 0; k < replay->scenarios; k++) {
         if (after_id && after->time_ns)
             lead_ns[k] = thread->end.time_ns
                              ? min_i64(after->lead_ns[k], start_ns - time_in(&thread->end, k))
                              : after->lead_ns[k];
+        if (is_new && skipped_by_leader->time_ns)
+            lead_ns[k] = min_i64(lead_ns[k], max_i64(0, start_ns - time_in(skipped_by_leader, k)));
         if (rejoins)
             lead_ns[k] =
                 min_i64(lead_ns[k], start_ns - step->gap_ns - time_in(&thread->skipped, k));

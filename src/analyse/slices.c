@@ -75,7 +75,9 @@ static void slice_steady_calls(struct study *study, int64_t asleep_ns)
     const struct thread_study *thread =
         &study->threads[study->processes[study->principal].busiest_thread];
     take(&slicer, "waits", "synchronises and blocking copies", thread->waits_ns);
-    take(&slicer, "calls", "other CUDA calls", thread->calls_ns - thread->waits_ns);
+    take(&slicer, "lock", idle_labels[CAUSE_LOCK], thread->lock_ns);
+    take(&slicer, "calls", "other CUDA calls",
+         thread->calls_ns - thread->waits_ns - thread->lock_ns);
     take(&slicer, "idle", "the program sleeps", asleep_ns);
     take(&slicer, "program", "the program's own code", slicer.left_ns);
 }

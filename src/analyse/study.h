@@ -30,6 +30,7 @@ struct process_study {
 struct thread_study {
     int64_t calls, submits;     /* in the steady phase */
     int64_t calls_ns, waits_ns; /* its time in them, and in those that wait for the GPU */
+    int64_t lock_ns;            /* of its time in the others */
     int64_t off_cpu_ns;
 };
 
@@ -64,6 +65,7 @@ struct study {
     struct origins *origins;
     struct peers peers;
     struct place unfinished;   /* the longest call that never returned, and how many there were */
+    struct instance longest;   /* call of the steady phase */
     struct span_row last_load; /* the module load that ended last, or was cut off */
 
     struct stretches asleep, off_cpu;                 /* by thread */

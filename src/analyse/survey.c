@@ -172,8 +172,13 @@ void survey_add(struct survey *survey, const struct step *step)
     }
     thread->calls++;
     thread->calls_ns += step->call.duration_ns;
-    thread->waits_ns +=
-        class_is_sync(step->class) || step->class == CLASS_COPY ? step->call.duration_ns : 0;
+    if (class_is_sync(step->class) || step->class == CLASS_COPY)
+        thread->waits_ns += step->call.duration_ns;
+    else
+        thread->lock_ns += step_part_ns(step, CAUSE_LOCK);
+    if (step->call.duration_ns > study->longest.duration_ns)
+        study->longest = (struct instance){
+            step->call.start_ns, step->call.duration_ns, step->call.thread_id, step->call.id, 0, 0};
     thread->submits += class_submits(step->class);
     /* Sleep counts once work follows it: after the last work it is part of the exit. */
     int64_t steady_for_ns =
@@ -215,6 +220,10 @@ static void settle_processes(struct survey *survey)
             min_i64(study->trace->filter.to_ns,
                     max_i64(edges_ns[PHASE_COUNT], max_i64(sums->last_call_ns, sums->work_end_ns)));
         edges_ns[PHASE_EXIT] = sums->work_end_ns;
+        /* A window may lie inside one call that starts up or compiles. */
+        if (!process->starts_here && !process->steady_calls && !sums->work_end_ns &&
+            (sums->startup_ns[CAUSE_INIT] || sums->startup_ns[CAUSE_JIT]))
+            edges_ns[PHASE_STEADY] = sums->last_call_ns;
         edges_ns[PHASE_COUNT] = max_i64(edges_ns[PHASE_COUNT], edges_ns[PHASE_STARTUP]);
         for (int edge = PHASE_STEADY; edge < PHASE_COUNT; edge++)
             edges_ns[edge] =

@@ -1,5 +1,6 @@
 #include "analyse/verdict.h"
 
+#include "analyse/blame.h"
 #include "analyse/slices.h"
 #include "analyse/wording.h"
 #include "store/cursor.h"
@@ -11,6 +12,7 @@
 #define SEEMS_IDLE_PERCENT 90
 /* A program is host-bound, however busy its GPU, if fixes would save this much. */
 #define HOST_BOUND_SAVING_PERCENT 15
+#define NOTED_DELAY_NS (200 * NS_PER_MS)
 
 const char *const verdict_names[VERDICT_COUNT] = {"host-bound", "startup-bound", "gpu-bound",
                                                   "idle"};
@@ -73,6 +75,11 @@ void verdict_reconsider(struct study *study, int64_t steady_saving_ns)
         report->verdict = VERDICT_HOST_BOUND;
 }
 
+static bool is_window(const struct study *study)
+{
+    return study->trace->filter.from_ns || study->trace->filter.to_ns < study->trace->end_ns;
+}
+
 static void write_headline(const struct study *study, struct text *text)
 {
     const struct report *report = study->report;
@@ -82,7 +89,10 @@ static void write_headline(const struct study *study, struct text *text)
                                     slices_get(report, PHASE_STEADY, "peer-wait"),
                                 steady_ns);
     if (!study->processes[study->principal].busiest_thread)
-        text_add(text, "No CUDA call was recorded.");
+        text_add(text, is_window(study) ? "No CUDA call lies in this window."
+                                        : "No CUDA call was recorded.");
+    else if (!steady_ns && report->verdict == VERDICT_IDLE)
+        text_add(text, "No work was given to the GPU in this time.");
     else if (report->verdict == VERDICT_STARTUP_BOUND)
         text_printf(text, "Start-up took %s, %s of it CUDA's own, and the work after it %s.",
                     DURATION(report->phase_ns[PHASE_STARTUP]), DURATION(cuda_startup_ns(report)),
@@ -90,7 +100,7 @@ static void write_headline(const struct study *study, struct text *text)
     else if (!report->sees_gpu)
         text_printf(text,
                     "This is a guess from the calls alone, as no GPU work was recorded: the "
-                    "busiest thread waited in CUDA for %d%% of the %s after start-up.",
+                    "busiest thread waited for the GPU for %d%% of the %s after start-up.",
                     percent(slices_get(report, PHASE_STEADY, "waits"), steady_ns),
                     DURATION(steady_ns));
     else if (report->verdict == VERDICT_IDLE)
@@ -194,6 +204,38 @@ static void note_unfinished(const struct study *study, struct text *text)
     note_interrupted_load(study, text);
 }
 
+/* For a flight recorder's trace, this is what it was saved for. */
+static void note_trigger(const struct study *study, struct text *text)
+{
+    const char *trigger = trace_meta(study->trace, "trigger_ns");
+    int64_t trigger_ns = trigger ? strtoll(trigger, NULL, 10) : 0;
+    struct instance longest = study->longest;
+    struct call_row call;
+    if (trigger_ns <= 0 || longest.duration_ns <= trigger_ns ||
+        !lookup_row(study->lookup, TABLE_CALL, longest.call_id, &call))
+        return;
+    text_printf(text, "Over the trigger of %s: ", DURATION(trigger_ns));
+    add_place(text, study->trace, call.api_id, study->trace->stacks.items[call.stack_id].site_id);
+    text_printf(text, " took %s, from %s.", DURATION(call.duration_ns), DURATION(call.start_ns));
+    char *chain = blame_chain(study, &longest);
+    if (chain)
+        text_printf(text, " %s", chain);
+    free(chain);
+}
+
+static void note_scope(const struct study *study, struct text *text)
+{
+    const struct report *report = study->report;
+    if (report->start_ns >= NOTED_DELAY_NS && report->start_ns > study->trace->filter.from_ns)
+        text_printf(text, "The first %s of the trace, before its first CUDA call, are left out.",
+                    DURATION(report->start_ns));
+    if (report->frames.deadline_ns && !report->frames.count)
+        text_printf(text,
+                    "%sNo frames were found, so the deadline was not checked: name an NVTX "
+                    "range with --frame.",
+                    text->length ? " " : "");
+}
+
 /* What managed memory cost is of interest even when it is too little for a finding. */
 static void note_paging(const struct study *study, struct text *text)
 {
@@ -224,6 +266,10 @@ void verdict_explain(struct study *study)
 
     note_unfinished(study, &text);
     add_note(report, &text);
+    note_trigger(study, &text);
+    add_note(report, &text);
+    note_scope(study, &text);
+    add_note(report, &text);
     if (trace_meta(study->trace, "clock_alignment"))
         text_printf(&text, "%s.", trace_meta(study->trace, "clock_alignment"));
     add_note(report, &text);
@@ -237,7 +283,7 @@ void verdict_explain(struct study *study)
         text_add(&text, "Recorded with --light: short calls count as the program's own code, and "
                         "findings that need them or the GPU's work are missing.");
     add_note(report, &text);
-    if (!report->sees_gpu && !study_is_light(study) && report->complete &&
+    if (!report->sees_gpu && !study_is_light(study) && report->complete && !is_window(study) &&
         !trace_is_imported(study->trace))
         text_add(&text, "CUPTI reported no GPU work. If it is older than the GPU, name a newer one "
                         "with --cupti; `cuwhy doctor` checks.");

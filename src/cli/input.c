@@ -41,8 +41,11 @@ static bool check_filter(const struct trace *trace, struct error *error)
 {
     const struct trace_filter *filter = &trace->filter;
     bool has_pid = filter->pid < 0, has_device = filter->device < 0;
-    VEC_EACH (process, &trace->processes)
+    int64_t first_ns = INT64_MAX;
+    VEC_EACH (process, &trace->processes) {
         has_pid |= process->id && process->pid == filter->pid;
+        first_ns = process->id && process->start_ns < first_ns ? process->start_ns : first_ns;
+    }
     VEC_EACH (queue, &trace->queues)
         has_device |= queue->id && queue->device == filter->device;
     if (!has_pid)
@@ -53,6 +56,9 @@ static bool check_filter(const struct trace *trace, struct error *error)
     if (filter->from_ns > trace->end_ns)
         return FAIL(error, "%s ends at %s, before --from", trace->path,
                     format_duration(trace->end_ns).text);
+    if (first_ns != INT64_MAX && filter->to_ns < first_ns)
+        return FAIL(error, "the calls of %s lie between %s and %s, after --to", trace->path,
+                    format_duration(first_ns).text, format_duration(trace->end_ns).text);
     return true;
 }
 

@@ -149,6 +149,12 @@ static int run(int argc, char **argv)
     if (is_another_tools("CUDA_INJECTION64_PATH"))
         return run_untraced(request.command);
 
+    /* A typing error must not cost the trace that --force would replace. */
+    const char *program = request.command[0];
+    if (request.options.force && getenv("PATH") && !record_can_run(program))
+        return record_cannot_run(
+            program, strchr(program, '/') && access(program, F_OK) == 0 ? EACCES : ENOENT);
+
     char jit_cache[PATH_MAX] = "";
     if (!output_path_of_rank(request.options.output, request.command[0], request.output, &error) ||
         !inject_tracer(&error) || (pool && !preload_swap(&error)) ||

@@ -42,7 +42,7 @@ static bool is_executable(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
 }
 
-static bool is_program(const char *word)
+bool record_can_run(const char *word)
 {
     bool found = is_executable(word);
     const char *folders = strchr(word, '/') ? NULL : getenv("PATH");
@@ -66,7 +66,7 @@ static char *const *find_program(char *const *command)
     for (char *const *word = command + 1; *word; word++) {
         if (is_among(*word, naming) && !strchr(*word, '=') && word[1])
             word++;
-        else if (**word != '-' && is_program(*word))
+        else if (**word != '-' && record_can_run(*word))
             return word;
     }
     return NULL;

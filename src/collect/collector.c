@@ -75,6 +75,12 @@ static void describe_recording(struct collector *collector, const char *output)
     writer_meta_integer(writer, "wall_clock_ns", epoch_offset_ns + collector->origin_ns);
     writer_meta_text(writer, "source", "cuwhy");
     writer_meta_text(writer, "spool", collector->folder);
+    if (collector->options.frame)
+        writer_meta_text(writer, "frame", collector->options.frame);
+    if (collector->options.deadline_ns)
+        writer_meta_integer(writer, "deadline_ns", collector->options.deadline_ns);
+    if (collector->options.trigger_ns)
+        writer_meta_integer(writer, "trigger_ns", collector->options.trigger_ns);
     machine_describe(writer);
     checkpoint_create(collector);
 

@@ -37,7 +37,7 @@ static void add_times(struct text_table *table, const int64_t time_ns[SIDES])
 static void print_measures(const struct diff *diff, FILE *out)
 {
     fputc('\n', out);
-    struct text_table table = table_start(out, ">A|>B|>Change|>%|Whole run");
+    struct text_table table = table_start(out, ">A|>B|>Change|>%|From the first CUDA call");
     VEC_EACH (measure, &diff->measures) {
         add_times(&table, measure->time_ns);
         if (measure->time_ns[SIDE_A])

@@ -278,7 +278,7 @@ static void print_frames(struct page *page)
     add_frame_parts(page);
     if (frames->slow_count && !has_finding(page->report, "frame-jitter") &&
         (page->whole || frames->missed)) {
-        prose_add(prose, TONE_PLAIN, "%s slow ones took %s", COUNT(frames->slow_count),
+        prose_add(prose, TONE_PLAIN, "%s slow ones averaged %s", COUNT(frames->slow_count),
                   DURATION(frames->slow.unusual_ns));
         add_contrast(prose, &frames->slow);
     }

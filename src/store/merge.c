@@ -94,8 +94,10 @@ static void put_clock(struct writer *writer, const struct merge_part *part,
 static void put_meta(struct writer *writer, const struct trace *first,
                      const struct alignment *alignment)
 {
-    if (trace_meta(first, "frame"))
-        writer_meta_text(writer, "frame", trace_meta(first, "frame"));
+    static const char *const options[] = {"frame", "deadline_ns", "trigger_ns"};
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (trace_meta(first, options[i]))
+            writer_meta_text(writer, options[i], trace_meta(first, options[i]));
     writer_meta_integer(writer, "wall_clock_ns", alignment->wall_clock_ns);
     writer_meta_text(writer, "clock_alignment", alignment->description);
     if (alignment->error_ns >= 0)

@@ -20,3 +20,8 @@ void api_define(unsigned number, const char *cupti_name)
     if (strstr(cupti_name, "_pt"))
         api->traits |= TRAIT_PER_THREAD;
 }
+
+#if CUDA_VERSION >= 12050
+_Static_assert(offsetof(cuCtxCreate_v4_params, flags) == offsetof(cuCtxCreate_v3_params, numParams),
+               "the row of cuCtxCreate_v4 counts on this");
+#endif

@@ -6,8 +6,7 @@ traces=$source_root/samples/traces
 
 # Leaves the sample's whole report on one line, in the file `words`.
 report_on() {
-    expect_status 0 cuwhy report --all "$traces/$1.sqlite"
-    tr -s ' \n' ' ' <out >words
+    expect_report "$traces/$1.sqlite" Verdict --all
     expect_no_match words 'Incomplete|Lost'
 }
 
@@ -29,6 +28,15 @@ test_slow_first_call() {
     report_on slow_first_call
     expect_match words 'Verdict: startup-bound.* 1\. [^[]*\[jit-compile\].* The cache missed'
     expect_match words 'arch=compute_75,code=compute_75 -gencode arch=compute_90,code=sm_90'
+}
+
+test_windows_and_deadlines_that_hold_little() {
+    local trace=$traces/slow_first_call.sqlite
+    expect_report "$trace" 'startup-bound.* compiling PTX 100%' --from 1s --to 2s
+    expect_no_match words CUPTI
+    expect_report "$trace" 'No frames were found' --deadline 4ms
+    expect_status 1 cuwhy report "$trace" --to 1us
+    expect_match err 'lie between .* after --to'
 }
 
 test_tiny_kernels() {

@@ -1,5 +1,5 @@
 # Seeded fuzzing of everything that reads a spool or a trace.
-EXTRA_DIST += tests/fuzz/fuzz.py
+EXTRA_DIST += tests/fuzz/fuzz.py tests/fuzz/readers.sh
 if HAVE_CUDA_HEADERS
 SCRIPT_TESTS += tests/fuzz/readers.sh
 endif

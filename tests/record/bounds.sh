@@ -123,12 +123,14 @@ test_a_slow_call_triggers_a_snapshot() {
     choose_snapshot "SELECT $site, o.name FROM calls c JOIN call_budget b ON b.call_id = c.id
         JOIN gpu_ops o ON o.id = b.gpu_op_id WHERE c.name = 'cudaFree' AND b.cause = 'gpu-wait'" \
         "$(site_of stall)|denoise(float*)"
+    expect_report "$trace" "Over the trigger of 150 ms: cudaFree at $(site_of stall) .* denoise"
     expect_sound
 }
 
 test_a_slow_frame_triggers_a_snapshot() {
     record --last 5s --trigger 150ms --frame frame scenario slow_frame
     choose_snapshot "SELECT count(*) > 0 FROM ranges WHERE duration_ns >= 300000000" 1
+    expect_report "$trace" 'each the range frame'
     expect_sound
 }
 

@@ -142,6 +142,7 @@ test_top_names_the_holder_of_a_hang() {
                  (SELECT $site FROM calls WHERE id = w.holder_call_id) FROM lock_waits w
                  JOIN calls c ON c.id = w.call_id WHERE NOT c.finished" \
         "cudaLaunchKernel|0|cudaFree|$(site_of hang-holder)"
+    expect_report "$trace" "\[lock-contention\].* held by cudaFree at $(site_of hang-holder)"
 }
 
 test_an_interrupted_compilation_is_named() {

@@ -87,6 +87,7 @@ test_an_output_that_exists() {
     [ ! -e ran ] || fail "the program was started"
     expect_status 0 inject scenario steps
     expect_one_message err 'CUWHY_FORCE'
+    expect_status 127 cuwhy record --force -o "$trace" ./typo
     expect_equal "$(cat "$trace")" precious "the file"
     CUWHY_FORCE=1 expect_status 0 inject scenario steps
     expect_count gpu_ops 10

@@ -11,10 +11,9 @@ RECORD_TESTS = \
 	tests/record/locks.sh \
 	tests/record/pressure.sh \
 	tests/record/processes.sh
-EXTRA_DIST += tests/record/kills.py tests/record/lib.sh
+EXTRA_DIST += $(RECORD_TESTS) tests/record/kills.py tests/record/lib.sh tests/record/tsan.supp
 
 if HAVE_CUDA_HEADERS
 SCRIPT_TESTS += $(RECORD_TESTS)
 THREAD_TESTS += tests/record/locks.sh
 endif
-EXTRA_DIST += tests/record/tsan.supp

@@ -72,6 +72,11 @@ test_a_wait_for_cupti_is_the_tracer_s_time() {
                      AND b.duration_ns > 1e6" 3
 }
 
+test_a_light_report_shows_the_wait() {
+    record --light scenario lock_free
+    expect_report "$trace" "\[lock-contention\].* held by cudaFree at $(site_of free-holder)"
+}
+
 test_a_crowd() {
     DOUBLE_ALLOC_US=300 record scenario lock_crowd
     expect_whole

@@ -1,3 +1,5 @@
+EXTRA_DIST += tests/tracer/library.sh
+
 if HAVE_CUDA_HEADERS
 UNIT_TESTS += tests/tracer/api_table
 # Flags of its own give it objects of its own, apart from libtool's.

@@ -44,11 +44,12 @@ static bool conclude(struct draft *draft)
                           .duration_ns = frames->worst.duration_ns + frames->worst.pause_ns,
                           .thread_id = frames->thread_id};
     text_printf(&draft->evidence,
-                "%s of %s frames took %s, against the usual %s. The difference is in %s: %s, "
+                "%s of %s frames took %s%s, against the usual %s. The difference is in %s: %s, "
                 "against %s.",
                 COUNT(frames->slow_count), COUNT(frames->count), DURATION(slow->unusual_ns),
-                DURATION(slow->usual_ns), frame_part_labels[slow->part],
-                DURATION(slow->part_unusual_ns), DURATION(slow->part_usual_ns));
+                frames->slow_count > 1 ? " on average" : "", DURATION(slow->usual_ns),
+                frame_part_labels[slow->part], DURATION(slow->part_unusual_ns),
+                DURATION(slow->part_usual_ns));
     text_add(&draft->fix, fix_for(draft, slow->part));
     return true;
 }

@@ -1,5 +1,6 @@
 /* host-gap: the GPU has nothing to do while the program's own code runs. */
 #include "analyse/rule.h"
+#include "analyse/slices.h"
 
 /* After a wait, a shorter stretch is just the way to the next launch. */
 #define LEAST_GAP_NS (10 * NS_PER_US)
@@ -39,15 +40,18 @@ static bool conclude(struct draft *draft)
     const struct tally_row *total = &draft->tally->total, *culprit = draft->culprit;
     if (total->place.cost_ns < LEAST_TOTAL_NS || study->report->verdict == VERDICT_IDLE)
         return false;
+    /* Threads that are all outside CUDA each count the same idle time. */
+    int64_t idle_ns =
+        min_i64(total->place.cost_ns, slices_get(study->report, PHASE_STEADY, "host"));
+    int64_t culprit_ns = min_i64(culprit->place.cost_ns, study->report->phase_ns[PHASE_STEADY]);
     struct text *text = &draft->evidence;
     draft->title = "The GPU idles while the program's own code runs";
     text_printf(text, "%s of idle time lay just before this %s, in %s %s of up to %s.",
-                DURATION(culprit->place.cost_ns), draft_call_name(draft),
-                COUNT(culprit->place.count), culprit->place.count == 1 ? "stretch" : "stretches",
+                DURATION(culprit_ns), draft_call_name(draft), COUNT(culprit->place.count),
+                culprit->place.count == 1 ? "stretch" : "stretches",
                 DURATION(culprit->worst_cost_ns));
-    if ((total->place.cost_ns - culprit->place.cost_ns) * 10 > total->place.cost_ns)
-        text_printf(text, " Another %s lay before other calls.",
-                    DURATION(total->place.cost_ns - culprit->place.cost_ns));
+    if ((idle_ns - culprit_ns) * 10 > idle_ns)
+        text_printf(text, " Another %s lay before other calls.", DURATION(idle_ns - culprit_ns));
     if (total->amounts[OFF_CPU_NS] * 5 > total->place.cost_ns)
         text_printf(text, " For %s the thread was ready but had no CPU.",
                     DURATION(total->amounts[OFF_CPU_NS]));

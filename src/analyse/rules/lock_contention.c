@@ -1,6 +1,9 @@
 /* lock-contention: threads wait for a lock in the driver. The culprit is the holder. */
 #include "analyse/rule.h"
 
+/* A thread that freezes is worth telling of, even where the run would end no sooner without it. */
+#define FREEZE_NS (10 * NS_PER_MS)
+
 static bool claim(const struct study *study, const struct step *step, struct claim *claim)
 {
     (void)study;
@@ -69,6 +72,8 @@ static bool conclude(struct draft *draft)
     const struct trace *trace = draft->study->trace;
     const struct place *waiter = &draft->culprit->place, *holders = draft->finding->places;
     draft->finding->inferred = blame_holders(draft);
+    draft->always_shown = draft->phase == PHASE_STEADY && !draft->finding->inferred &&
+                          draft->tally->total.worst_cost_ns >= FREEZE_NS;
     draft->title = "Threads wait for the driver's lock";
     text_printf(&draft->evidence, "%s %s waited %s, most of all ", COUNT(draft->finding->count),
                 draft->finding->count == 1 ? "call" : "calls", DURATION(draft->finding->cost_ns));
