@@ -3,7 +3,7 @@
 AC_DEFUN([CUWHY_CUDA], [
 AC_ARG_WITH([cuda], [AS_HELP_STRING([--with-cuda=DIR],
   [CUDA toolkit or conda prefix; "no" builds the analysis commands alone])], [], [with_cuda=check])
-AC_ARG_VAR([NVCC], [CUDA compiler, for the samples and benchmarks])
+AC_ARG_VAR([NVCC], [CUDA compiler, for the samples and benchmarks; "no" leaves them out])
 AS_CASE([$with_cuda],
   [no], [cuda_roots=],
   [yes|check], [cuda_roots="$CUDA_HOME $CUDA_PATH /usr/local/cuda /opt/cuda /usr"],
@@ -27,7 +27,7 @@ done
 AS_IF([test $have_cuda_headers = yes],
   [AC_MSG_RESULT([$cuda_root])
    AC_DEFINE([HAVE_CUDA_HEADERS], [1], [Define if the tracer is built.])
-   AC_PATH_PROG([NVCC], [nvcc], [no], [$cuda_root/bin])],
+   AS_IF([test "$NVCC" != no], [AC_PATH_PROG([NVCC], [nvcc], [no], [$cuda_root/bin])])],
   [AC_MSG_RESULT([no])
    AS_CASE([$with_cuda], [no|check], [], [AC_MSG_ERROR([no cuda.h and cupti.h under $cuda_roots])])
    CUDA_CPPFLAGS= cuda_root= NVCC=no])

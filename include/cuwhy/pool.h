@@ -97,7 +97,8 @@ cuwhy_pool_free_async(struct cuwhy_pool *pool, struct CUstream_st *handle, void 
 /* A block that no GPU work is using: the host or any stream may touch it at once. May wait. */
 CUWHY_POOL_API enum cuwhy_pool_status cuwhy_pool_alloc_idle(struct cuwhy_pool *pool, size_t bytes,
                                                             void **block);
-/* For a block whose GPU work the caller knows to have ended. Does not wait. */
+/* For a block whose GPU work the caller knows to have ended. It does not itself wait for the GPU,
+ * but queues behind a trim or an idle allocation that does: never call it from a host function. */
 CUWHY_POOL_API enum cuwhy_pool_status cuwhy_pool_free_idle(struct cuwhy_pool *pool, void *block);
 
 /* Gives unused memory back until at most keep_bytes are held, or no more can go. Waits for the GPU,

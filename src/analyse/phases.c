@@ -58,6 +58,11 @@ static int64_t steady_start_ns(struct study *study, struct process_study *proces
     int64_t start_ns = process->init_end_ns;
     if (lookup_row(study->lookup, TABLE_CALL, process->init_call_id, &call))
         start_ns = max_i64(start_ns, END_NS(&call));
+    /* A program that was stopped while it loaded its first kernel never got past start-up. */
+    if (!op->id && lookup_row(study->lookup, TABLE_CALL, study->last_load.call_id, &call) &&
+        call.flags & CALL_UNFINISHED &&
+        process == &study->processes[study->trace->threads.items[call.thread_id].process_id])
+        return max_i64(start_ns, END_NS(&call));
     if (!lookup_call(study->lookup, op->call_id, &call, &budget))
         return process->loops ? op->start_ns : start_ns;
     if (process->loops)

@@ -185,7 +185,7 @@ static void note_interrupted_load(const struct study *study, struct text *text)
     if (!found || !(call.flags & CALL_UNFINISHED) || END_NS(load) < END_NS(&call))
         return;
     text_printf(text, " The driver had been loading or compiling a module of %s",
-                trace_name(study->trace, load->name_id));
+                path_base(trace_name(study->trace, load->name_id)));
     if (load->targets_id)
         text_printf(text, ", which holds %s,", trace_name(study->trace, load->targets_id));
     text_printf(text, " for %s.", DURATION(load->duration_ns));

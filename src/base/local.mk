@@ -4,7 +4,7 @@ libbase_la_CPPFLAGS = $(AM_CPPFLAGS) \
 	-DLIBDIR_TO_BINDIR="\"$$(realpath -ms --relative-to='$(libdir)' '$(bindir)')\""
 libbase_la_SOURCES = \
 	src/base/api.c src/base/api.h src/base/api_rows.def \
-	src/base/clock.h \
+	src/base/cancel.h src/base/clock.h \
 	src/base/error.c src/base/error.h \
 	src/base/hash.h \
 	src/base/install.c src/base/install.h \

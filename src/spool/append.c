@@ -9,6 +9,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "spool/folder.h"
 
@@ -31,6 +32,11 @@ static bool has_descriptor(const struct spool *spool, struct stat *status)
            status->st_dev == spool->device;
 }
 
+bool spool_is_open(const struct spool *spool)
+{
+    return has_descriptor(spool, &(struct stat){0});
+}
+
 /* The program may need the shared-memory folder itself, so its last quarter is left alone. */
 static bool may_grow(const struct spool *spool)
 {
@@ -44,6 +50,7 @@ static bool may_grow(const struct spool *spool)
 
 static bool reserve_chunk(struct spool *spool, size_t index)
 {
+    WITHOUT_CANCELLATION;
     volatile char *data = spool_chunk_data(spool->header, index);
     if (!may_grow(spool) ||
         !spool_reserve(spool->fd, SPOOL_HEADER_BYTES + index * SPOOL_CHUNK_BYTES,
@@ -139,7 +146,7 @@ void spool_forget(struct spool *spool)
     if (!spool->header)
         return;
     munmap(spool->header, SPOOL_FILE_BYTES);
-    if (has_descriptor(spool, &(struct stat){0}))
+    if (spool_is_open(spool))
         close(spool->fd);
     spool->header = NULL;
 }

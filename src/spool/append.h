@@ -33,6 +33,8 @@ bool spool_create(struct spool *spool, const char *folder, struct error *error);
 bool spool_publish(struct spool *spool, const char *folder, struct error *error);
 /* Lets go of the file and leaves it as it is, as a forked child must. */
 void spool_forget(struct spool *spool);
+/* False if the program has closed the descriptor. */
+bool spool_is_open(const struct spool *spool);
 /* Reserves memory ahead of need, so that the program's threads seldom have to. */
 void spool_top_up(struct spool *spool);
 

@@ -1,7 +1,9 @@
 #include "tracer/call_stacks.h"
 
+#include "base/cancel.h"
 #include "base/hash.h"
 #include "base/util.h"
+#include "tracer/loader_guard.h"
 #include "tracer/thread.h"
 #include "tracer/tracer.h"
 
@@ -114,7 +116,7 @@ static bool define_stack(struct thread *thread, uint64_t hash)
     return true;
 }
 
-void call_stacks_capture(struct thread *thread)
+static void capture(struct thread *thread)
 {
     uint64_t hash = stack_capture(&thread->stacks.scratch);
     _Atomic uint64_t *ways = &recorded[hash % RECORDED_SIZE / RECORDED_WAYS * RECORDED_WAYS];
@@ -131,6 +133,15 @@ void call_stacks_capture(struct thread *thread)
         atomic_store_explicit(&ways[victim], hash, memory_order_relaxed);
     else
         thread->call.stack = 0;
+}
+
+void call_stacks_capture(struct thread *thread)
+{
+    WITHOUT_CANCELLATION;
+    if (!loader_guard_enter())
+        return;
+    capture(thread);
+    loader_guard_leave();
 }
 
 void call_stacks_forget(void)

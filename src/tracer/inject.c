@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 
+#include "base/cancel.h"
 #include "base/util.h"
 #include "tracer/calls.h"
 #include "tracer/capture.h"
@@ -9,6 +10,7 @@
 #include "tracer/imports.h"
 #include "tracer/lock_watch.h"
 #include "tracer/session.h"
+#include "tracer/stack_modules.h"
 #include "tracer/thread.h"
 #include "tracer/tracer.h"
 
@@ -74,7 +76,11 @@ static bool start(struct error *error)
     }
     if (tracer.options.light)
         atomic_fetch_or(&tracer.spool.header->flags, PROCESS_IS_LIGHT);
-    const char *missing = tracer.options.stacks == STACKS_NONE ? NULL : stack_init();
+    const char *missing = NULL;
+    if (tracer.options.stacks == STACKS_NONE)
+        modules_init();
+    else
+        missing = stack_init();
     if (missing)
         record_loss(missing);
     environment_record_facts();
@@ -93,6 +99,7 @@ static bool start(struct error *error)
 /* Always succeeds: whatever goes wrong, the program runs on. */
 int InitializeInjection(void)
 {
+    WITHOUT_CANCELLATION;
     static atomic_bool called;
     int saved_errno = errno;
     struct error error;

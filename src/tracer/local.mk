@@ -17,6 +17,7 @@ libcuwhy_la_SOURCES = \
 	src/tracer/environment.c src/tracer/environment.h \
 	src/tracer/imports.c src/tracer/imports.h \
 	src/tracer/inject.c \
+	src/tracer/loader_guard.c src/tracer/loader_guard.h \
 	src/tracer/lock_watch.c src/tracer/lock_watch.h \
 	src/tracer/nvtx.c \
 	src/tracer/off_cpu.c src/tracer/off_cpu.h \

@@ -19,9 +19,10 @@
 EXPORT int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table);
 
 static _Atomic uint64_t last_range_id;
-/* The range of --range: by its id if it was started, else by its depth in its thread. */
+/* The range of --range: by its id if it was started, else by its depth in its thread and domain. */
 static _Atomic uint64_t bounding_id;
-static __thread unsigned depth, bounding_depth;
+static __thread uint64_t bounding_domain;
+static __thread unsigned bounding_depth; /* 0 outside it */
 
 /* Under bare injection the recording begins with CUDA, so that a process that merely annotates
  * leaves no trace of its own. */
@@ -47,13 +48,14 @@ static uint64_t begin(enum range_kind kind, const char *domain, const char *name
 {
     int saved_errno = errno;
     uint64_t id = kind == RANGE_STARTED ? atomic_fetch_add(&last_range_id, 1) + 1 : 0;
-    depth += kind == RANGE_PUSHED;
+    bounding_depth += kind == RANGE_PUSHED && bounding_depth && (uint64_t)domain == bounding_domain;
     if (is_attached()) {
         if (tracer.options.range && kind != RANGE_MARK && name &&
             atomic_load(&tracer.control->capture) == CAPTURE_DORMANT &&
             strcmp(name, tracer.options.range) == 0) {
             atomic_store(&bounding_id, id);
-            bounding_depth = id ? 0 : depth;
+            bounding_domain = (uint64_t)domain;
+            bounding_depth = !id;
             capture_request(CAPTURE_ON);
         }
         append(RECORD_RANGE_BEGIN, kind, id ? id : (uint64_t)domain, name, domain);
@@ -65,8 +67,9 @@ static uint64_t begin(enum range_kind kind, const char *domain, const char *name
 static void end(enum range_kind kind, uint64_t key)
 {
     int saved_errno = errno;
-    bool bounds = kind == RANGE_PUSHED ? depth && depth-- == bounding_depth
-                                       : key && key == atomic_load(&bounding_id);
+    bool bounds = kind == RANGE_PUSHED
+                      ? bounding_depth && key == bounding_domain && !--bounding_depth
+                      : key && key == atomic_load(&bounding_id);
     if (is_attached()) {
         append(RECORD_RANGE_END, kind, key, NULL, NULL);
         if (bounds)
@@ -88,6 +91,8 @@ static const char *narrow(const wchar_t *wide, char text[WIDE_NAME_MAX])
             *next++ = (char)(0x80 | (code >> 6 * more & 0x3f));
     }
     *next = '\0';
+    if (wide && *wide && tracer_is_capturing())
+        spool_count_loss(&tracer.spool, LOSS_TEXT_CUT, 1);
     return text;
 }
 

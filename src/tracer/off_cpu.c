@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cancel.h"
 #include "base/util.h"
 #include "tracer/thread.h"
 
@@ -24,6 +25,7 @@ static void give_up(struct off_cpu *off_cpu)
 
 static bool open_counters(struct off_cpu *off_cpu)
 {
+    WITHOUT_CANCELLATION;
     struct stat status;
     if (atomic_load(&open_count) >= MOST_OPEN)
         return false;
@@ -38,6 +40,7 @@ static bool open_counters(struct off_cpu *off_cpu)
 
 void off_cpu_close(struct off_cpu *off_cpu)
 {
+    WITHOUT_CANCELLATION;
     struct stat status;
     if (off_cpu->state != OFF_CPU_OPEN)
         return;
@@ -52,6 +55,7 @@ void off_cpu_close(struct off_cpu *off_cpu)
  * which are never 0 for a running thread unless the kernel counts nothing. */
 static bool read_runnable(int fd, int64_t *runnable_ns)
 {
+    WITHOUT_CANCELLATION;
     char text[96], *next;
     ssize_t length = pread(fd, text, sizeof text - 1, 0);
     text[length > 0 ? length : 0] = '\0';

@@ -6,6 +6,7 @@
 #include <cuwhy/pool.h>
 
 #include "base/util.h"
+#include "tracer/loader_guard.h"
 #include "tracer/thread.h"
 #include "tracer/tracer.h"
 
@@ -47,8 +48,10 @@ static void append_sample(struct thread *thread, enum sample_kind kind, uint64_t
 void pool_samples_take(bool is_last)
 {
     static unsigned calls;
-    if (calls++ % 10 == 0 || is_last)
+    if ((calls++ % 10 == 0 || is_last) && loader_guard_enter()) {
         find_libraries();
+        loader_guard_leave();
+    }
     for (size_t i = 0; i < COUNT_OF(libraries) && tracer_is_capturing(); i++) {
         struct cuwhy_pool_stats stats = {.struct_size = sizeof stats};
         if (totals[i])

@@ -3,14 +3,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/cancel.h"
 #include "base/clock.h"
 #include "spool/folder.h"
 #include "tracer/call_stacks.h"
+#include "tracer/loader_guard.h"
 #include "tracer/start_collector.h"
 #include "tracer/thread.h"
 #include "tracer/tracer.h"
@@ -25,15 +29,47 @@ static bool configured, failed, is_bare;
 static struct error failure;
 static char folder[PATH_MAX];
 
+static struct stat first_stderr;
+
+__attribute__((constructor)) static void note_stderr(void)
+{
+    int saved_errno = errno;
+    fstat(STDERR_FILENO, &first_stderr);
+    errno = saved_errno;
+}
+
+/* A program that has closed stderr may have a file of its own under that number. */
+static bool is_stderr_unchanged(void)
+{
+    struct stat now;
+    return fstat(STDERR_FILENO, &now) == 0 && now.st_dev == first_stderr.st_dev &&
+           now.st_ino == first_stderr.st_ino;
+}
+
+/* If nobody reads it, the SIGPIPE is not for the program. */
+static void write_line(const char *message)
+{
+    sigset_t pipe_signal, saved, pending;
+    sigemptyset(&pipe_signal);
+    sigaddset(&pipe_signal, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_signal, &saved);
+    sigpending(&pending);
+    if (dprintf(STDERR_FILENO, "cuwhy: %s\n", message) < 0 && !sigismember(&pending, SIGPIPE))
+        sigtimedwait(&pipe_signal, NULL, &(struct timespec){0});
+    pthread_sigmask(SIG_SETMASK, &saved, NULL);
+}
+
 void tracer_say(const char *format, ...)
 {
+    WITHOUT_CANCELLATION;
     int saved_errno = errno;
     char message[1200];
     va_list args;
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    dprintf(STDERR_FILENO, "cuwhy: %s\n", message);
+    if (is_stderr_unchanged())
+        write_line(message);
     errno = saved_errno;
 }
 
@@ -68,6 +104,7 @@ static bool configure(struct error *error)
                  !keep_text(&tracer.options.range, &failure) ||
                  !keep_text(&tracer.options.output, &failure) || !thread_set_up(&failure);
         pthread_atfork(NULL, NULL, after_fork_in_child);
+        loader_guard_set_up();
     }
     if (failed)
         *error = failure;
@@ -135,6 +172,7 @@ static bool attach(struct error *error)
 
 bool session_attach(struct error *error)
 {
+    WITHOUT_CANCELLATION;
     pthread_mutex_lock(&session_lock);
     if (configure(error) && !atomic_load(&tracer.attached)) {
         failed = !attach(&failure);
@@ -142,6 +180,9 @@ bool session_attach(struct error *error)
         atomic_store(&tracer.attached, !failed);
     }
     bool ok = !failed;
+    /* NVTX attaches early, and the collector takes a closed spool for the process's end. */
+    if (ok && !spool_is_open(&tracer.spool))
+        ok = FAIL(error, "the program closed the recording's descriptor after its first NVTX call");
     pthread_mutex_unlock(&session_lock);
     return ok;
 }
@@ -179,6 +220,7 @@ static void wait_for_collector(void)
 
 void session_leave(void)
 {
+    WITHOUT_CANCELLATION;
     /* A child made by a raw clone has run no fork handler. */
     if (!atomic_load(&tracer.attached) || tracer.spool.header->pid != getpid())
         return;

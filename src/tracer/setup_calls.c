@@ -1,12 +1,14 @@
 #include "tracer/setup_calls.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/cancel.h"
 #include "tracer/activity.h"
 #include "tracer/capture.h"
 #include "tracer/fatbin.h"
+#include "tracer/loader_guard.h"
+#include "tracer/stack_modules.h"
 #include "tracer/tracer.h"
 
 static atomic_int captures;
@@ -33,18 +35,29 @@ static void record_scheduling(uint32_t flags)
     }
 }
 
+/* Not dladdr: that waits for any dlopen, whose constructors may be waiting for this load. */
+static const char *file_holding(const void *image)
+{
+    struct loaded_module module;
+    if (!loader_guard_enter())
+        return "(unknown)";
+    bool found = module_find((uintptr_t)image, &module);
+    loader_guard_leave();
+    return found ? module.path : "(in memory)";
+}
+
 /* The span is sent now as well as at its end, so that a program stopped in a long compilation is
  * still told what it was loading. */
 static void begin_load(struct thread *thread, const struct api *api, const void *parameters)
 {
+    WITHOUT_CANCELLATION;
     int64_t start_ns = clock_now_ns();
     const void *subject = (const void *)api_word(parameters, api->subject);
     char targets[256] = "";
     const char *name = subject;
-    Dl_info holder;
     if (api->duty == DUTY_LOAD_IMAGE) {
         fatbin_describe(subject, targets, sizeof targets);
-        name = dladdr(subject, &holder) ? holder.dli_fname : "(in memory)";
+        name = file_holding(subject);
     }
     struct span_record record = {.correlation = thread->call.correlation,
                                  .start_ns = clock_now_ns(),

@@ -7,16 +7,21 @@
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/install.h"
 #include "base/util.h"
 
 #define READY_PATIENCE_MS 10000
+#define MOST_DESCRIPTORS 65536
 #define STACK_BYTES ((size_t)256 * 1024)
 
 struct launch {
@@ -25,6 +30,7 @@ struct launch {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     int status;
+    atomic_bool is_over; /* the go-between has done with this */
 };
 
 static char **environment_without_injection(void)
@@ -54,13 +60,59 @@ static int spawn_collector(void *argument)
     return 0;
 }
 
-/* A go-between spawns the collector and ends at once. It has no exit signal, so the program gets
- * no SIGCHLD for it and its wait() never sees it. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
 static void spawn_detached(struct launch *launch)
 {
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
     spawn_collector(launch); /* the sanitizers cannot follow a clone onto another stack */
+}
 #else
+static bool inherits_orphans(void)
+{
+    int is_subreaper = 0;
+    prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
+    return is_subreaper || getpid() == 1;
+}
+
+/* It shares the calling thread's errno, so once that thread runs on, nothing here may fail. */
+static int spawn_and_stay(void *argument)
+{
+    struct launch *launch = argument;
+    signal(SIGCHLD, SIG_DFL);
+    spawn_collector(launch);
+    bool has_child = launch->status == 0;
+    for (long fd = min_i64(sysconf(_SC_OPEN_MAX), MOST_DESCRIPTORS); fd-- > 0;)
+        syscall(SYS_close, fd);
+    atomic_store(&launch->is_over, true);
+    if (has_child)
+        syscall(SYS_wait4, -1, NULL, 0, NULL);
+    return 0;
+}
+
+static bool start_lasting_go_between(struct launch *launch, char *stack_top)
+{
+    pid_t between = clone(spawn_and_stay, stack_top, CLONE_VM, launch);
+    while (between > 0 && !atomic_load(&launch->is_over) &&
+           waitpid(between, NULL, __WALL | WNOHANG) == 0)
+        clock_sleep_ns(NS_PER_MS);
+    return between > 0;
+}
+
+static void run_brief_go_between(struct launch *launch, char *stack_top)
+{
+    int flags = CLONE_VM | CLONE_VFORK;
+    pid_t between = clone(spawn_collector, stack_top, flags, launch);
+    if (between < 0) /* emulators insist on the usual signal */
+        between = clone(spawn_collector, stack_top, flags | SIGCHLD, launch);
+    if (between < 0)
+        launch->status = errno;
+    else
+        waitpid(between, NULL, __WALL);
+}
+
+/* A go-between spawns the collector. It has no exit signal, so the program gets no SIGCHLD for it
+ * and its wait() never sees it. It ends at once, unless the program would inherit the orphan. */
+static void spawn_detached(struct launch *launch)
+{
     char *stack = mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
     if (stack == MAP_FAILED) {
@@ -70,18 +122,13 @@ static void spawn_detached(struct launch *launch)
     sigset_t all, saved;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &saved);
-    int flags = CLONE_VM | CLONE_VFORK;
-    pid_t between = clone(spawn_collector, stack + STACK_BYTES, flags, launch);
-    if (between < 0) /* emulators insist on the usual signal */
-        between = clone(spawn_collector, stack + STACK_BYTES, flags | SIGCHLD, launch);
-    if (between < 0)
-        launch->status = errno;
-    else
-        waitpid(between, NULL, __WALL);
+    if (!inherits_orphans() || !start_lasting_go_between(launch, stack + STACK_BYTES)) {
+        run_brief_go_between(launch, stack + STACK_BYTES);
+        munmap(stack, STACK_BYTES);
+    }
     pthread_sigmask(SIG_SETMASK, &saved, NULL);
-    munmap(stack, STACK_BYTES);
-#endif
 }
+#endif
 
 /* The collector closes every other descriptor and drops any real-time priority itself. */
 static void spawn_with_stdout(struct launch *launch, int fd)

@@ -96,8 +96,9 @@ struct thread *thread_create(void)
 
 void thread_claim(enum own_thread role)
 {
-    if (!current_thread || !current_thread->is_program)
-        atomic_store(&own_tids[role], (int)syscall(SYS_gettid));
+    int tid = (int)syscall(SYS_gettid);
+    if ((!current_thread || !current_thread->is_program) && !thread_is_own(tid))
+        atomic_store(&own_tids[role], tid);
 }
 
 bool thread_is_own(int tid)

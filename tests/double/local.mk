@@ -60,6 +60,7 @@ tests_double_scenario_SOURCES = \
 	tests/double/scenarios/annotations.c \
 	tests/double/scenarios/contention.c \
 	tests/double/scenarios/endings.c \
+	tests/double/scenarios/harmless.c \
 	tests/double/scenarios/main.c \
 	tests/double/scenarios/pooling.c \
 	tests/double/scenarios/ranks.c \

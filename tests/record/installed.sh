@@ -53,9 +53,9 @@ test_the_tracer_finds_its_collector() {
 
 test_the_pool_is_preloaded() {
     enter_work_folder
-    ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 \
-        expect_status 0 as_user cuwhy record --pool -- cat /proc/self/maps
-    grep -F "$prefix/" out >ours
+    LD_DEBUG=libs ASAN_OPTIONS=$ASAN_OPTIONS:verify_asan_link_order=0 \
+        expect_status 0 as_user cuwhy record --pool -- scenario steps
+    grep -F "calling init: $prefix/" err >ours
     expect_match ours libcuwhy-swap
 }
 

@@ -6,6 +6,7 @@ RECORD_TESTS = \
 	tests/record/clusters.sh \
 	tests/record/endings.sh \
 	tests/record/failures.sh \
+	tests/record/harmless.sh \
 	tests/record/installed.sh \
 	tests/record/kills.sh \
 	tests/record/locks.sh \

@@ -11,7 +11,7 @@ test_fork_and_exec() {
     expect_rows "$kernels_by_process" 3 4
     expect_none "calls WHERE name = 'cudaMalloc'"
     expect_count "processes child JOIN processes parent ON child.parent_pid = parent.pid
-                  WHERE child.command = 'scenario steps 3'" 1
+                  WHERE child.command LIKE '%scenario steps 3'" 1
 }
 
 test_fork_before_cuda_starts() {

@@ -58,7 +58,14 @@ SCENARIO(in_range)
     nvtxRangePushA("warm-up");
     run_steps(5);
     nvtxRangePop();
+    /* Each domain has a stack of its own, so this pop does not end the later range. */
+    nvtxDomainHandle_t library = nvtxDomainCreateA("library");
+    nvtxDomainRangePushEx(library, &(nvtxEventAttributes_t){.version = NVTX_VERSION,
+                                                            .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE});
     nvtxRangePushA("measured");
+    nvtxRangePushA("inner");
+    nvtxRangePop();
+    nvtxDomainRangePop(library);
     run_denoise(7);
     nvtxRangePop();
     run_steps(5);

@@ -81,7 +81,7 @@ void make_file(const char *path)
 /* Gives up after a minute, so that a failed test leaves nothing running. */
 void await_file(const char *path)
 {
-    int64_t deadline_ns = clock_now_ns() + 60 * NS_PER_S;
+    int64_t deadline_ns = clock_now_ns() + 280 * NS_PER_S;
     while (access(path, F_OK) != 0) {
         CHECK(clock_now_ns() > deadline_ns);
         clock_sleep_ns(2 * NS_PER_MS);

@@ -21,7 +21,8 @@ from harness import Command, Failure
 PID, STOP, RETURNED, ENTERED_NS, SYNCHRONISED_NS = range(5)
 JOURNAL_BYTES = 8 * (SYNCHRONISED_NS + 65536)
 PROMISED_NS = 250_000_000
-SURELY_ENTERED_NS = 30_000_000
+# An emulator translates a call before it first runs it.
+SURELY_ENTERED_NS = 1_000_000_000 if "QEMU_LD_PREFIX" in os.environ else 30_000_000
 PATIENCE_S = 60
 
 
