@@ -69,6 +69,7 @@ test_runs_are_announced_and_alternate() {
 test_the_line_that_keeps_the_gain_works() {
     cat >"it's mine" <<'END'
 scenario pool_churn
+sleep 0.5 # so that every run outlasts the start-up of the pooled ones
 case $LD_PRELOAD$CUWHY_SWAP_FILL in *swap.sozero) echo "took 2 ms" ;; *) echo "took 5 ms" ;; esac
 END
     CUWHY_SWAP_FILL=zero compare 0 --no-prediction --metric 'took (.*) ms' sh "it's mine"
