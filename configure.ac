@@ -7,6 +7,9 @@ AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability -Werror])
 AM_SILENT_RULES([yes])
 
+AS_CASE([$prefix], [*' '*],
+  [AC_MSG_ERROR([libtool cannot install into a path with spaces: install elsewhere, and move the folder])])
+
 AC_PROG_CC
 AM_PROG_AS
 AC_PROG_AWK
