@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/util.h"
 
@@ -55,6 +56,7 @@ struct trace *builder_finish(struct builder *b)
     require(trace, &error);
     if (b->temporary)
         unlink(b->path);
+    map_free(&b->stack_ids);
     free(b->path);
     free(b);
     return trace;
@@ -80,6 +82,12 @@ static int64_t module_id(struct builder *b, const char *path)
 void builder_through(struct builder *b, const char *module, const char *function, const char *file,
                      int line)
 {
+    /* As a recording does, it holds each stack once. */
+    uint64_t key = hash_text(hash_mix(hash_text(0, file), line), module ? module : "");
+    key = hash_text(key, function ? function : "");
+    b->stack_id = map_get(&b->stack_ids, key);
+    if (b->stack_id)
+        return;
     struct site_row own = {.function_id = writer_name(b->writer, "work"),
                            .file_id = writer_name(b->writer, file),
                            .line = line,
@@ -90,6 +98,7 @@ void builder_through(struct builder *b, const char *module, const char *function
                               .first_frame_id = writer_last_id(b->writer, TABLE_FRAME) + 1,
                               .frame_count = module ? 2 : 1};
     b->stack_id = writer_put(b->writer, TABLE_STACK, &stack);
+    map_put(&b->stack_ids, key, b->stack_id);
     if (module) {
         struct site_row inner = {.function_id = writer_name(b->writer, function),
                                  .module_id = module_id(b, module)};

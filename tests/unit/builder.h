@@ -11,6 +11,7 @@
 #ifndef CUWHY_TESTS_UNIT_BUILDER_H
 #define CUWHY_TESTS_UNIT_BUILDER_H
 
+#include "base/map.h"
 #include "store/trace.h"
 #include "store/writer.h"
 
@@ -36,6 +37,7 @@ struct builder {
     struct builder_thread *thread; /* the one that acts */
     int64_t stack_id;              /* of the calls to come */
     int64_t gpu_end_ns, end_ns;
+    struct map stack_ids;
 };
 
 /* NULL: a temporary file, which is gone once the trace is closed. */
