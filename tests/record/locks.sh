@@ -38,8 +38,8 @@ test_the_chain_leads_to_the_kernel() {
                  JOIN call_budget b ON b.call_id = w.holder_call_id AND b.cause = 'gpu-wait'
                  JOIN gpu_ops o ON o.id = b.gpu_op_id WHERE b.duration_ns > 1000000" \
         'denoise(float*)'
-    cuwhy summary "$trace" >summary
-    expect_match summary "cudaFree.*$(site_of free-holder)"
+    cuwhy summary "$trace" >tables
+    expect_match tables "cudaFree.*$(site_of free-holder)"
 }
 
 test_two_holders_in_turn() {
