@@ -8,7 +8,8 @@ test_a_forked_child_can_use_the_loader() {
 }
 
 test_a_thread_is_not_cancelled_inside_a_call() {
-    record scenario cancels
+    # AddressSanitizer's own clean-up trips over the frames that a cancellation unwound.
+    ASAN_OPTIONS=$ASAN_OPTIONS:use_sigaltstack=0 record scenario cancels
 }
 
 test_no_message_goes_into_a_file_of_the_program() {

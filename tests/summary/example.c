@@ -87,6 +87,7 @@ int main(int argc, char **argv)
     struct error error;
     bool ok = writer_commit(b->writer, b->end_ns, &error);
     writer_abandon(b->writer);
+    map_free(&b->stack_ids);
     free(b->path);
     free(b);
     return !ok;

@@ -5,6 +5,9 @@
 
 #include "double/cupti/cupti_private.h"
 
+/* Older headers lack this enumerator. */
+#define OVERHEAD_BUFFER_REQUEST (7 << 16)
+
 #define POLL_NS (5 * NS_PER_MS)
 
 struct buffer {
@@ -85,7 +88,7 @@ void buffer_append(const void *record, int64_t finished_ns, uint32_t correlation
         dropped++;
     } else if (!noting_request) {
         noting_request = true;
-        record_own_overhead(CUPTI_ACTIVITY_OVERHEAD_ACTIVITY_BUFFER_REQUEST, start_ns, correlation);
+        record_own_overhead(OVERHEAD_BUFFER_REQUEST, start_ns, correlation);
         noting_request = false;
     }
 }
