@@ -59,7 +59,7 @@ bare = [worker(100)] * 3
 print(added([worker(110)] * 3, bare))
 print(added([worker(101), worker(110), worker(130)], bare))'
     expect_match out 'value=10, low=10, high=10\)'
-    expect_match out 'low=1, high=30\)'
+    expect_match out 'value=1, low=1, high=30\)'
 }
 
 # Remakes the sample traces from recordings that hold the string $2.

@@ -49,10 +49,15 @@ expect_sql() {
     expect_equal "$(sqlite3 -readonly "$1" "$2" 2>&1)" "$3" "$2"
 }
 
+# Leaves the words of `out` on one line, in the file `words`.
+unwrap() {
+    tr -s ' \n' ' ' <out >words
+}
+
 # expect_report TRACE EXTENDED-REGEX [OPTION...]: of its report, taken as one line.
 expect_report() {
     expect_status 0 cuwhy report "$1" "${@:3}"
-    tr -s ' \n' ' ' <out >words
+    unwrap
     expect_match words "$2"
 }
 

@@ -101,10 +101,8 @@ struct framer *framer_open(struct study *study, const struct report_options *opt
     struct framer *framer = xcalloc(1, sizeof *framer);
     *framer = (struct framer){.study = study, .frames = &study->report->frames, .stride = 1};
     const char *recorded_range = trace_meta(study->trace, "frame");
-    const char *recorded_deadline = trace_meta(study->trace, "deadline_ns");
-    framer->frames->deadline_ns = options->deadline_ns;
-    if (!options->deadline_ns && recorded_deadline)
-        framer->frames->deadline_ns = max_i64(0, strtoll(recorded_deadline, NULL, 10));
+    framer->frames->deadline_ns =
+        options->deadline_ns ? options->deadline_ns : trace_meta_ns(study->trace, "deadline_ns");
     if (options->frame_range && !follow_ranges(framer, options->frame_range, error)) {
         free(framer);
         return NULL;

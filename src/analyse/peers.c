@@ -129,8 +129,7 @@ static void judge_group(struct study *study, struct group *group)
 
 static void find_groups(struct study *study, const struct collectives *found)
 {
-    const char *stated = trace_meta(study->trace, "clock_error_ns");
-    int64_t error_ns = stated ? min_i64(strtoll(stated, NULL, 10), NS_PER_S) : 0;
+    int64_t error_ns = min_i64(trace_meta_ns(study->trace, "clock_error_ns"), NS_PER_S);
     bool *taken = xcalloc(found->count + 1, sizeof *taken);
     for (size_t first = 0; first < found->count; first++) {
         struct group group = {0};

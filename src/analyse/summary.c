@@ -178,10 +178,9 @@ struct summary *summary_make(const struct trace *trace, struct error *error)
 {
     struct summary *summary = xcalloc(1, sizeof *summary);
     summary->trace = trace;
-    const char *kept_from = trace_meta(trace, "kept_from_ns");
-    int64_t from_ns = max_i64(trace->filter.from_ns, kept_from ? strtoll(kept_from, NULL, 10) : 0);
-    summary->from_ns = min_i64(from_ns, min_i64(trace->filter.to_ns, trace->end_ns));
+    int64_t from_ns = max_i64(trace->filter.from_ns, trace_meta_ns(trace, "kept_from_ns"));
     summary->to_ns = min_i64(trace->filter.to_ns, trace->end_ns);
+    summary->from_ns = min_i64(from_ns, summary->to_ns);
     struct map driver_start_ns = {0};
     bool ok = scan_spans(summary, &driver_start_ns, error) &&
               summary_scan_work(summary, &driver_start_ns, error) && scan_paging(summary, error) &&

@@ -76,6 +76,7 @@ void tally_finish(struct tally *tally, int64_t least_count)
             total->worst = row->worst;
         }
         tally->rows.items[kept++] = *row;
+        map_put(&tally->index, key_of(row->place.site_id, row->place.api_id), (int64_t)kept);
     }
     tally->rows.count = kept;
 }
@@ -87,12 +88,8 @@ bool tally_has(const struct tally *tally, int64_t site_id, int64_t api_id)
 
 int64_t tally_count(const struct tally *tally, int64_t site_id, int64_t api_id)
 {
-    if (!tally_has(tally, site_id, api_id))
-        return 0;
-    VEC_EACH (row, &tally->rows)
-        if (row->place.site_id == site_id && row->place.api_id == api_id)
-            return row->place.count;
-    return 0;
+    int64_t number = map_get(&tally->index, key_of(site_id, api_id));
+    return number ? tally->rows.items[number - 1].place.count : 0;
 }
 
 void tally_free(struct tally *tally)

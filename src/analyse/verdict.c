@@ -207,15 +207,14 @@ static void note_unfinished(const struct study *study, struct text *text)
 /* For a flight recorder's trace, this is what it was saved for. */
 static void note_trigger(const struct study *study, struct text *text)
 {
-    const char *trigger = trace_meta(study->trace, "trigger_ns");
-    int64_t trigger_ns = trigger ? strtoll(trigger, NULL, 10) : 0;
+    int64_t trigger_ns = trace_meta_ns(study->trace, "trigger_ns");
     struct instance longest = study->longest;
     struct call_row call;
-    if (trigger_ns <= 0 || longest.duration_ns <= trigger_ns ||
+    if (!trigger_ns || longest.duration_ns <= trigger_ns ||
         !lookup_row(study->lookup, TABLE_CALL, longest.call_id, &call))
         return;
     text_printf(text, "Over the trigger of %s: ", DURATION(trigger_ns));
-    add_place(text, study->trace, call.api_id, study->trace->stacks.items[call.stack_id].site_id);
+    add_place(text, study->trace, call.api_id, trace_call_site_id(study->trace, &call));
     text_printf(text, " took %s, from %s.", DURATION(call.duration_ns), DURATION(call.start_ns));
     char *chain = blame_chain(study, &longest);
     if (chain)

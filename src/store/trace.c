@@ -154,7 +154,7 @@ const char *trace_fact(const struct trace *trace, int64_t process_id, int64_t de
     return NULL;
 }
 
-static int64_t meta_time(const struct trace *trace, const char *key)
+int64_t trace_meta_ns(const struct trace *trace, const char *key)
 {
     const char *value = trace_meta(trace, key);
     return value ? min_i64(max_i64(0, strtoll(value, NULL, 10)), INT64_MAX / 2) : 0;
@@ -192,8 +192,8 @@ struct trace *trace_open(const char *path, struct error *error)
     trace->state = state && strcmp(state, "complete") == 0 ? TRACE_COMPLETE
                    : file.has_writer                       ? TRACE_RECORDING
                                                            : TRACE_ABANDONED;
-    trace->end_ns = meta_time(trace, "end_ns");
-    trace->wall_clock_ns = meta_time(trace, "wall_clock_ns");
+    trace->end_ns = trace_meta_ns(trace, "end_ns");
+    trace->wall_clock_ns = trace_meta_ns(trace, "wall_clock_ns");
     return trace;
 }
 

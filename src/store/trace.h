@@ -67,6 +67,8 @@ void trace_close(struct trace *trace);
 
 /* NULL where there is none. docs/schema.md lists the keys. */
 const char *trace_meta(const struct trace *trace, const char *key);
+/* The same as a time, which is never negative; 0 where there is none. */
+int64_t trace_meta_ns(const struct trace *trace, const char *key);
 /* -1 for `process_id` or `device` takes the first fact with that key. */
 const char *trace_fact(const struct trace *trace, int64_t process_id, int64_t device,
                        const char *key);

@@ -13,11 +13,6 @@ expect_json() {
     expect_equal "$(python3 -c "import json; d = json.load(open('out')); print($1)")" "$2" "$1"
 }
 
-# Leaves the words of `out` on one line, in the file `words`.
-unwrap() {
-    tr -s ' \n' ' ' <out >words
-}
-
 on_terminal() {
     python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' "$@" </dev/null >out
 }

@@ -153,6 +153,9 @@ test_an_interrupted_compilation_is_named() {
     expect_sound
     expect_rows "SELECT $site, s.targets FROM calls c JOIN spans s ON s.call_id = c.id
                  WHERE NOT c.finished AND s.kind = 'module-load'" "$(site_of compile)|compute_75"
+    cp record.err out
+    unwrap
+    expect_match words 'loading or compiling a module of scenario, which holds compute_75'
     expect_report "$trace" 'startup-bound.* compiling a module of scenario, which holds compute_75'
 }
 

@@ -58,8 +58,7 @@ static void add_cause(struct draft *draft)
 
 static void add_clocks(struct text *text, const struct trace *trace)
 {
-    const char *stated = trace_meta(trace, "clock_error_ns");
-    int64_t error_ns = stated ? strtoll(stated, NULL, 10) : 0;
+    int64_t error_ns = trace_meta_ns(trace, "clock_error_ns");
     if (error_ns > 0)
         text_printf(text, " The hosts' clocks are aligned to within about %s.", DURATION(error_ns));
 }
