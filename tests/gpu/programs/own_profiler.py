@@ -7,10 +7,14 @@ import ctypes
 import importlib
 import sys
 
-ctypes.CDLL("libcuda.so.1").cuInit(0)
+driver = ctypes.CDLL("libcuda.so.1")
+driver.cuInit(0)
 torch = importlib.import_module("torch")
 
 values = torch.ones(1000, device="cuda")
+# In this order the runtime destroys the context at exit, and CUPTI then calls PyTorch 2.11's
+# profiler, which uses freed memory, with or without cuwhy. A second owner keeps the context.
+driver.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0)
 graph = torch.cuda.CUDAGraph() if sys.argv[1:] else None
 if graph:
     values.cos_()
