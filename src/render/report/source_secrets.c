@@ -38,6 +38,10 @@ struct lexer {
     enum secrecy ended_secrecy; /* of a statement that has ended on this line */
     bool is_in_pem;
     bool is_comment; /* the text is a comment, which is being read as code */
+    /* In a comment's second reading, the first of an odd number of quotes on a line opens nothing.
+     * Each kind has been counted up to here. */
+    bool skips_strays;
+    const char *counted_to[2];
     struct text out;
 };
 
@@ -169,7 +173,8 @@ static void take_name(struct lexer *lexer)
         end++;
     copy_to(lexer, end);
     /* Prose has quotes too, as in it's or 5". */
-    if (lexer->is_comment && is_in(*end, "'\"") && name + strspn(name, "bfruBFLRU8") < end)
+    if (lexer->is_comment && is_in(*end, lexer->skips_strays ? "'" : "'\"") &&
+        name + strspn(name, "bfruBFLRU8") < end)
         copy_to(lexer, end + 1);
     else if (end - name <= 3 && is_in(*end, lexer->language->quotes)) /* a prefix, as in rb"" */
         return;
@@ -215,9 +220,23 @@ static void take_sign(struct lexer *lexer)
     }
 }
 
+static bool is_stray(struct lexer *lexer)
+{
+    const char **next = &lexer->counted_to[*lexer->place == '"'];
+    bool is_odd = false;
+    if (!lexer->skips_strays || (*next && *next > lexer->place))
+        return false;
+    for (*next = lexer->place; *next < lexer->end && **next != '\n'; ++*next)
+        is_odd ^= **next == *lexer->place;
+    return is_odd;
+}
+
 static void take_code(struct lexer *lexer)
 {
-    if (is_in(*lexer->place, lexer->language->quotes))
+    bool is_quote = is_in(*lexer->place, lexer->language->quotes);
+    if (is_quote && is_stray(lexer))
+        copy_to(lexer, lexer->place + 1);
+    else if (is_quote)
         take_literal(lexer);
     else if (is_in_name(*lexer->place))
         take_name(lexer);
@@ -250,13 +269,14 @@ static bool skip_comment_mark(struct lexer *lexer)
 }
 
 /* A comment on a secret may give an earlier one. */
-static void mask_as_code(const struct lexer *outer, struct text *comment)
+static void mask_as_code(const struct lexer *outer, bool skips_strays, struct text *comment)
 {
     struct lexer lexer = lexer_for(outer->language, comment);
     lexer.statement.secrecy =
         outer->statement.secrecy ? outer->statement.secrecy : outer->ended_secrecy;
     lexer.statement.depth = outer->statement.depth;
     lexer.is_comment = true;
+    lexer.skips_strays = skips_strays;
     while (lexer.place < lexer.end)
         if (!skip_comment_mark(&lexer))
             take_code(&lexer);
@@ -279,7 +299,8 @@ static void take_comment(struct lexer *lexer, const char *end)
 {
     struct text comment = {0};
     text_add_bytes(&comment, lexer->place, (size_t)(end - lexer->place));
-    mask_as_code(lexer, &comment);
+    mask_as_code(lexer, false, &comment);
+    mask_as_code(lexer, true, &comment);
     mask_as_prose(lexer->language, &comment);
     text_add_bytes(&lexer->out, comment.bytes, comment.length);
     text_free(&comment);
