@@ -67,6 +67,9 @@ TEST(blocking_waits_lead_however_late_they_are)
     for (int64_t late_ns = 15 * US; late_ns < 100 * US; late_ns += 20 * US) {
         struct builder *b = program_start(NULL);
         writer_fact(b->writer, b->process_id, -1, "scheduling", "blocking");
+        /* No wait returns sooner, so the clocks cannot be matched more closely. */
+        writer_put(b->writer, TABLE_SKEW,
+                   &(struct skew_row){.process_id = b->process_id, .uncertainty_ns = late_ns});
         for (int i = 0; i < 1000; i++) {
             builder_launch(b, "track", 20 * US, 30 * US);
             builder_sync(b, late_ns);

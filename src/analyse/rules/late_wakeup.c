@@ -16,6 +16,11 @@ struct skew {
 
 static bool open_state(const struct rule_context *context, struct error *error)
 {
+    /* The quickest return from a wait is what bounds the clocks' difference. If every wait blocks,
+     * that bound is the wake-up itself, and would hide it. */
+    const char *scheduling = trace_fact(context->model->trace, -1, -1, "scheduling");
+    if (scheduling && strcmp(scheduling, "blocking") == 0)
+        return true;
     struct skew *skew = context->state;
     VEC(int64_t) known = {0};
     struct skew_row row;
