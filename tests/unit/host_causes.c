@@ -89,6 +89,22 @@ static void expect_none(struct made made)
     discard(made);
 }
 
+TEST(a_long_gap_is_not_given_as_the_collector_s_pause)
+{
+    struct builder *b = begin();
+    struct host_sample_row collecting = doing(b, HOST_RUNNING, LOOP " > train.py:11:remember");
+    collecting.flags = HOST_COLLECTS_GARBAGE;
+    for (int i = 0; i < 20; i++) {
+        gpu_step(b, 2 * MS);
+        spend(b, HOST_RUNNING, LOOP " > train.py:5:decode", 300 * MS);
+        sampled_spend(b, collecting, 200 * MS);
+    }
+    struct made made = end(b);
+    const char *evidence = expect(made, HOST_CAUSE_GC, 11, 19 * (200 * MS))->evidence;
+    assert_in_range(strtol(strstr(evidence, "up to ") + strlen("up to "), NULL, 10), 190, 220);
+    discard(made);
+}
+
 TEST(several_causes_make_several_findings_at_their_own_lines)
 {
     struct builder *b = begin();
@@ -755,6 +771,7 @@ TEST(a_profile_of_pytorch_without_stacks_is_told_how_to_get_them)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_long_gap_is_not_given_as_the_collector_s_pause),
         cmocka_unit_test(several_causes_make_several_findings_at_their_own_lines),
         cmocka_unit_test(a_few_samples_name_no_cause),
         cmocka_unit_test(the_gil_and_a_lock_blame_the_holder),

@@ -26,7 +26,7 @@ struct open_line {
     struct host_line line;
     struct host_amounts pending;
     struct instance stretch, pending_worst;
-    int64_t stretch_ns, pending_worst_ns, worst_ns; /* its own part of those */
+    int64_t stretch_ns, pending_worst_ns; /* its own part of those */
 };
 
 struct process_tally {
@@ -150,8 +150,8 @@ static void keep_pending(struct host_tally *tally, struct process_tally *process
     VEC_EACH (index, &process->pending_lines) {
         struct open_line *open = &tally->lines.items[*index];
         host_amounts_add(&open->line.amounts, &open->pending);
-        if (open->pending_worst_ns > open->worst_ns) {
-            open->worst_ns = open->pending_worst_ns;
+        if (open->pending_worst_ns > open->line.worst_ns) {
+            open->line.worst_ns = open->pending_worst_ns;
             open->line.worst = open->pending_worst;
         }
         open->pending = (struct host_amounts){0};

@@ -39,7 +39,8 @@ struct host_line {
     bool fetches; /* a loader, or the worker that it waited for, was reading its dataset */
 
     struct host_amounts amounts;
-    struct instance worst; /* its longest stretch */
+    struct instance worst; /* the stretch that has most of it */
+    int64_t worst_ns;      /* its own part of that */
     /* Of one piece of that. */
     int64_t stack_id, blamed_stack_id, blamed_thread_id, system_call_id;
     bool blames_several; /* other pieces waited for other threads */

@@ -37,8 +37,8 @@ static void tell_compute(struct finding_draft *draft, const struct host_evidence
 static void tell_gc(struct finding_draft *draft, const struct host_evidence *evidence)
 {
     draft->title = "The GPU idles while Python collects garbage";
-    text_printf(&draft->evidence, "the garbage collector ran, in pauses of up to %s.%s",
-                DURATION(evidence->line->worst.duration_ns),
+    text_printf(&draft->evidence, "the garbage collector ran, for up to %s in one gap.%s",
+                DURATION(evidence->line->worst_ns),
                 evidence->line->site_id ? " This line triggered it." : "");
 }
 
