@@ -144,6 +144,11 @@ static inline int64_t trace_call_site_id(const struct trace *trace, const struct
     return trace->stacks.items[call->stack_id].site_id;
 }
 
+static inline const char *trace_site_module(const struct trace *trace, const struct site_row *site)
+{
+    return trace_name(trace, trace->modules.items[site->module_id].path_id);
+}
+
 static inline const char *trace_op_name(const struct trace *trace, const struct op_row *op)
 {
     return trace_name(trace, trace->shapes.items[op->shape_id].name_id);

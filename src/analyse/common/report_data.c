@@ -48,9 +48,7 @@ char *report_site_text(const struct trace *trace, int64_t site_id)
         return xprintf("%s:%" PRId64, path_base(trace_name(trace, site->file_id)), site->line);
     if (!site->address && site->function_id)
         return xstrdup(trace_name(trace, site->function_id));
-    return xprintf("%s+0x%" PRIx64,
-                   path_base(trace_name(trace, trace->modules.items[site->module_id].path_id)),
-                   site->address);
+    return xprintf("%s+0x%" PRIx64, path_base(trace_site_module(trace, site)), site->address);
 }
 
 static int by_phase_and_size(const void *left, const void *right)

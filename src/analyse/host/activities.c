@@ -85,7 +85,7 @@ static bool is_refined_by(enum activity_id outer, enum activity_id inner)
 
 static const char *module_of(const struct trace *trace, const struct site_row *site)
 {
-    return path_base(trace_name(trace, trace->modules.items[site->module_id].path_id));
+    return path_base(trace_site_module(trace, site));
 }
 
 static bool is_cuda(const struct trace *trace, const struct site_row *site)

@@ -44,8 +44,7 @@ static size_t find_mark(struct caches *caches, int64_t stack_id)
     for (int64_t depth = 0; (site = site_at(caches, stack_id, depth)); depth++)
         for (size_t i = 0; i < COUNT_OF(marks); i++)
             if (strstr(trace_name(trace, site->function_id), marks[i].mark) ||
-                strstr(trace_name(trace, trace->modules.items[site->module_id].path_id),
-                       marks[i].mark))
+                strstr(trace_site_module(trace, site), marks[i].mark))
                 return i;
     return COUNT_OF(marks);
 }

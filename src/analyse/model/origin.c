@@ -57,11 +57,6 @@ void origins_close(struct origins *origins)
     free(origins);
 }
 
-static const char *module_path(const struct trace *trace, const struct site_row *site)
-{
-    return trace_name(trace, trace->modules.items[site->module_id].path_id);
-}
-
 static bool is_plumbing(const char *module)
 {
     for (size_t i = 0; i < COUNT_OF(plumbing); i++)
@@ -81,7 +76,8 @@ static bool is_setup_function(const char *module, const char *function)
 static void add_stack_frame(const struct trace *trace, const struct site_row *site,
                             struct origin *origin)
 {
-    const char *function = trace_name(trace, site->function_id), *path = module_path(trace, site);
+    const char *function = trace_name(trace, site->function_id),
+               *path = trace_site_module(trace, site);
     const char *module = path_base(path);
     origin->launches_tuned |=
         launches_tuned_kernels(path) || launches_tuned_kernels(trace_name(trace, site->file_id));

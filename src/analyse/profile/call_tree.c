@@ -61,7 +61,7 @@ int32_t call_tree_named(struct call_tree *tree, int32_t parent, enum label_kind 
 
 const char *site_function_name(const struct trace *trace, const struct site_row *site)
 {
-    const char *module = trace_name(trace, trace->modules.items[site->module_id].path_id);
+    const char *module = trace_site_module(trace, site);
     const char *name = site->function_id ? trace_name(trace, site->function_id) : path_base(module);
     return *name ? name : "(unknown code)";
 }
@@ -84,8 +84,7 @@ static void drop_start_of_python(const struct trace *trace, struct site_list *si
 {
     for (size_t count = sites->count; count; count--) {
         const struct site_row *site = &trace->sites.items[sites->items[count - 1]];
-        const char *module =
-            path_base(trace_name(trace, trace->modules.items[site->module_id].path_id));
+        const char *module = path_base(trace_site_module(trace, site));
         if (site->python)
             sites->count = count;
         if (site->python || !(starts_with(module, "libc.so") || starts_with(module, "libpthread")))

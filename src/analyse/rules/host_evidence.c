@@ -164,10 +164,8 @@ void add_idle_lead(struct finding_draft *draft, const struct host_evidence *evid
 void add_stack_frame(struct text *text, const struct trace *trace, int64_t site_id)
 {
     const struct site_row *site = &trace->sites.items[site_id];
-    char *where =
-        site->line
-            ? report_site_text(trace, site_id)
-            : xstrdup(path_base(trace_name(trace, trace->modules.items[site->module_id].path_id)));
+    char *where = site->line ? report_site_text(trace, site_id)
+                             : xstrdup(path_base(trace_site_module(trace, site)));
     if (site->function_id)
         add_function_name(text, trace_name(trace, site->function_id));
     if (*where)

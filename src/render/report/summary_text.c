@@ -58,7 +58,7 @@ void summary_describe_party(struct text *out, const struct trace *trace, struct 
         return;
     }
     const struct site_row *site = &trace->sites.items[party.site_id];
-    const char *module = trace_name(trace, trace->modules.items[site->module_id].path_id);
+    const char *module = trace_site_module(trace, site);
     text_add(out, party.name_id ? trace_name(trace, party.name_id) : "no traced call");
     if (site->file_id && site->line)
         text_printf(out, " at %s:%" PRId64, path_base(trace_name(trace, site->file_id)),
