@@ -46,6 +46,7 @@ int64_t gaps_deadline_ns(const struct gaps *gaps)
 struct shares {
     int64_t total_ns[CAUSE_COUNT];
     int64_t largest_ns[CAUSE_COUNT], call_id[CAUSE_COUNT];
+    int64_t other_ns; /* in calls that submit nothing, of any cause */
 };
 
 static void add_share(struct shares *shares, enum cause cause, int64_t ns, int64_t call_id)
@@ -71,6 +72,7 @@ static void share_out(const struct recent_thread *thread, const struct recent_ca
         add_share(shares, CAUSE_HOST, reached_ns - to_ns, submit->row.id);
         add_share(shares, launches ? CAUSE_LAUNCH : call->cause, to_ns - from_ns,
                   launches ? submit->row.id : call->row.id);
+        shares->other_ns += class_submits(call->class) ? 0 : to_ns - from_ns;
         reached_ns = from_ns;
     }
     int64_t known_ns = min_i64(reached_ns, max_i64(start_ns, thread->dropped_until_ns));
@@ -81,7 +83,7 @@ static void share_out(const struct recent_thread *thread, const struct recent_ca
 static struct gap_row explain(const struct gaps *gaps, const struct recent_op *op, int64_t start_ns,
                               int64_t complete_ns)
 {
-    struct gap_row gap = {op->id, op->start_ns - start_ns, CAUSE_UNKNOWN, op->call_id, 0};
+    struct gap_row gap = {op->id, op->start_ns - start_ns, CAUSE_UNKNOWN, .call_id = op->call_id};
     const struct recent_call *submit = recent_call_at(gaps->calls, op->call);
     int64_t submitted_ns = submit ? END_NS(&submit->row) : op->call_end_ns;
     /* Work that CUPTI still withholds may have filled it. */
@@ -98,6 +100,7 @@ static struct gap_row explain(const struct gaps *gaps, const struct recent_op *o
                 gap.cause = cause;
         gap.call_id = shares.call_id[gap.cause];
         gap.host_ns = shares.total_ns[CAUSE_HOST];
+        gap.other_ns = gap.cause == CAUSE_HOST || gap.cause == CAUSE_LAUNCH ? shares.other_ns : 0;
     }
     return gap;
 }

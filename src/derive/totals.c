@@ -61,9 +61,7 @@ void totals_add_work(struct totals *totals, int64_t device, int64_t busy_ns,
         return;
     struct gpu_totals *gpu = gpu_of(totals, device);
     gpu->busy_ns += busy_ns;
-    gpu->idle_ns[CAUSE_HOST] += gap->host_ns;
-    gpu->idle_ns[gap->cause == CAUSE_HOST ? CAUSE_LAUNCH : gap->cause] +=
-        gap->duration_ns - gap->host_ns;
+    gap_add_by_cause(gap, gap->duration_ns, gpu->idle_ns);
 }
 
 void totals_add_overrun(struct totals *totals, int64_t device, const struct recent_process *process,

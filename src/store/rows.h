@@ -48,4 +48,7 @@ static inline bool wait_is_sum_of_line(const struct wait_row *wait)
 /* The budget of a call that has no row in `budget`. */
 struct budget_row budget_by_default(const struct call_row *call);
 
+/* Adds `counted_ns` of a gap to the sums, in the gap's own proportions. */
+void gap_add_by_cause(const struct gap_row *gap, int64_t counted_ns, int64_t sums_ns[CAUSE_COUNT]);
+
 #endif

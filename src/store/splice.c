@@ -229,6 +229,7 @@ void splice_gap(const struct splice *splice, const struct op_row *op, struct gap
     if (gap->duration_ns <= most_ns)
         return;
     gap->host_ns = scaled(gap->host_ns, most_ns, gap->duration_ns);
+    gap->other_ns = scaled(gap->other_ns, most_ns, gap->duration_ns);
     gap->duration_ns = most_ns;
 }
 

@@ -241,7 +241,7 @@ static bool explain_gap(const struct trace *view, const struct op_row *op, struc
     struct lookup *lookup = lookup_open(view);
     lookup_row(lookup, TABLE_CALL, op->call_id, &submit);
     bool ok = lookup_close(lookup, error);
-    int64_t from_ns = op->start_ns - gap->duration_ns, part_ns[CAUSE_COUNT] = {0};
+    int64_t from_ns = op->start_ns - gap->duration_ns, part_ns[CAUSE_COUNT] = {0}, other_ns = 0;
     part_ns[CAUSE_HOST] = gap->duration_ns;
     struct trace copy;
     struct cursor *calls = open_between(view, &copy, TABLE_CALL, from_ns, op->start_ns);
@@ -253,13 +253,15 @@ static bool explain_gap(const struct trace *view, const struct op_row *op, struc
         for (int other = 0; other < BUDGET_CAUSES; other++)
             if (other != CAUSE_GPU_WAIT && budget.part_ns[other] > budget.part_ns[cause])
                 cause = other;
-        bool launches = cause == CAUSE_SELF && class_submits(trace_call_class(view, &call));
-        part_ns[launches ? CAUSE_LAUNCH : cause] += ns;
+        bool submits = class_submits(trace_call_class(view, &call));
+        part_ns[cause == CAUSE_SELF && submits ? CAUSE_LAUNCH : cause] += ns;
+        other_ns += submits ? 0 : ns;
         part_ns[CAUSE_HOST] -= ns;
     }
     for (int cause = 0; cause < CAUSE_COUNT; cause++)
         gap->cause = part_ns[cause] > part_ns[gap->cause] ? cause : gap->cause;
     gap->host_ns = part_ns[CAUSE_HOST];
+    gap->other_ns = gap->cause == CAUSE_HOST || gap->cause == CAUSE_LAUNCH ? other_ns : 0;
     return cursor_close(calls, error) && ok;
 }
 
@@ -280,7 +282,8 @@ static bool join_gaps(struct spliced_trace *spliced, struct error *error)
             const struct op_row *op = &edges->first;
             int64_t device = view->queues.items[op->queue_id].device;
             int64_t since_ns = map_get(&busy_until_ns, device);
-            struct gap_row gap = {op->id, op->start_ns - since_ns, CAUSE_HOST, op->call_id, 0};
+            struct gap_row gap = {op->id, op->start_ns - since_ns, CAUSE_HOST,
+                                  .call_id = op->call_id};
             map_put(&busy_until_ns, device, edges->end_ns);
             if (!since_ns || gap.duration_ns <= 0)
                 continue;

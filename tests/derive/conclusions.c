@@ -316,6 +316,25 @@ TEST(each_gap_is_blamed_on_its_largest_share)
     feed_close(feed);
 }
 
+TEST(an_allocation_in_a_gap_of_the_hosts_is_no_launch)
+{
+    struct feed *feed = feed_open(WITH_ALL);
+    feed_kernel(feed, 1, 7, 0, 10, 100);
+    feed_call(feed, 1, CLASS_ALLOC_DEVICE, -1, 200, 500);
+    feed_kernel(feed, 1, 7, 1000, 1010, 1100);
+    feed_finish(feed);
+    feed_expect(feed, GAPS, "100|910|host|3");
+    feed_expect(feed, "SELECT host_ns / 1000, other_ns / 1000 FROM gap", "600|300");
+    feed_close(feed);
+
+    struct gap_row gap = {.duration_ns = 910, .cause = CAUSE_HOST, .host_ns = 600, .other_ns = 300};
+    int64_t half_ns[CAUSE_COUNT] = {0};
+    gap_add_by_cause(&gap, 455, half_ns);
+    assert_int_equal(half_ns[CAUSE_HOST], 300);
+    assert_int_equal(half_ns[CAUSE_SELF], 150);
+    assert_int_equal(half_ns[CAUSE_LAUNCH], 5);
+}
+
 TEST(a_gap_waits_for_work_that_is_withheld)
 {
     struct feed *feed = feed_open(WITH_ALL);
@@ -403,6 +422,7 @@ int main(void)
         cmocka_unit_test(what_was_not_recorded_is_unknown),
         cmocka_unit_test(late_evidence_corrects_a_budget_and_names_what_was_compiled),
         cmocka_unit_test(each_gap_is_blamed_on_its_largest_share),
+        cmocka_unit_test(an_allocation_in_a_gap_of_the_hosts_is_no_launch),
         cmocka_unit_test(a_gap_waits_for_work_that_is_withheld),
         cmocka_unit_test(only_launches_that_should_have_run_are_missed),
         cmocka_unit_test(skew_is_corrected_by_the_least_that_restores_cause_and_effect),

@@ -162,7 +162,8 @@ static void put_gap(struct builder *b, const struct op_row *op, int64_t ready_ns
 {
     if (!b->gpu_end_ns || op->start_ns <= b->gpu_end_ns)
         return;
-    struct gap_row gap = {op->id, op->start_ns - b->gpu_end_ns, CAUSE_QUEUED, op->call_id, 0};
+    struct gap_row gap = {op->id, op->start_ns - b->gpu_end_ns, CAUSE_QUEUED,
+                          .call_id = op->call_id};
     gap.host_ns = max_i64(0, ready_ns - BUILDER_LATENCY_NS - SUBMIT_NS - b->gpu_end_ns);
     if (op->start_ns == ready_ns)
         gap.cause = gap.host_ns * 2 > gap.duration_ns ? CAUSE_HOST : CAUSE_LAUNCH;

@@ -29,7 +29,7 @@ static struct made replay_graph(struct replays replays)
         if (idle_since_ns)
             writer_put(b->writer, TABLE_GAP,
                        &(struct gap_row){op_id, ready_ns - idle_since_ns, CAUSE_LAUNCH, id,
-                                         replays.host_ns});
+                                         .host_ns = replays.host_ns});
         for (int node = 1; replays.by_node && node < replays.nodes; node++)
             builder_put_op(b, shape, id, ready_ns, 1200, 0);
         builder_sync(b, 3 * US);

@@ -134,7 +134,7 @@ static const struct field fields[] = {
     AS(part_ns[CAUSE_SELF], "self"), AS(part_ns[CAUSE_UNKNOWN], "unknown"), C(op_id), C(own_op_ns),
 #undef ROW
 #define ROW gap_row
-    C(id), C(duration_ns), C(cause), C(call_id), C(host_ns),
+    C(id), C(duration_ns), C(cause), C(call_id), C(host_ns), C(other_ns),
 #undef ROW
 };
 // clang-format on

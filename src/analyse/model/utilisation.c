@@ -76,15 +76,12 @@ void utilisation_add_op(struct utilisation *utilisation, const struct op_row *op
     int64_t idle_ns =
         overlap_i64(op->start_ns - gap->duration_ns, op->start_ns, steady_ns, INT64_MAX);
     int64_t from_ns = max_i64(op->start_ns - idle_ns, steady_ns);
-    int64_t host_ns = scaled(min_i64(gap->host_ns, gap->duration_ns), idle_ns, gap->duration_ns);
     device->first_ns = device->last_ns ? min_i64(device->first_ns, from_ns) : from_ns;
     device->last_ns = max_i64(device->last_ns, min_i64(END_NS(op), running->trace->filter.to_ns));
-    if (shape->in_graph && op->call_id && op->call_id == device->last_call_id) {
+    if (shape->in_graph && op->call_id && op->call_id == device->last_call_id)
         device->between_nodes_ns += idle_ns;
-    } else {
-        device->idle_ns[CAUSE_HOST] += host_ns;
-        device->idle_ns[gap->cause == CAUSE_HOST ? CAUSE_LAUNCH : gap->cause] += idle_ns - host_ns;
-    }
+    else
+        gap_add_by_cause(gap, idle_ns, device->idle_ns);
     device->last_call_id = op->call_id;
     device->copy_ns += shape->kind == OP_MEMCPY ? op->duration_ns : 0;
     device->run_ns += op->duration_ns;
