@@ -36,7 +36,7 @@ EXTRA_DIST += bench/harness.py bench/overhead bench/intervals.py bench/tools.py 
 	bench/cases/generate_text.py bench/cases/lightning_fit.py bench/cases/numpyro_sampler.py
 
 bench/programs/libfloor.so: bench/programs/floor.c src/base/api.c
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(COMPILE) -shared -fPIC $(LDFLAGS) -o $@ $^ -ldl
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(COMPILE) -shared -fPIC -pthread $(LDFLAGS) -o $@ $^ -ldl
 
 $(TOOLKIT_CASES): %: %.cu $(SAMPLE_INCLUDES)
 	$(AM_V_GEN)$(NVCC_COMPILE) $(NVCC_GENCODE) -o $@ $(abs_srcdir)/$*.cu \

@@ -1,5 +1,6 @@
 """The tools whose overhead is measured: how each wraps a program, and how we know that it ran."""
 
+import os
 import shlex
 import time
 from collections.abc import Callable
@@ -57,6 +58,21 @@ class Floor(Tool):
     def check_finished(self, folder: Path) -> None:
         if f"floor saw: {self.parts}\n" not in (folder / "log").read_text():
             raise Failure(f"CUPTI did not report {self.parts}")
+
+
+class Residue(Floor):
+    """What CUPTI goes on costing once its records of the GPU's work are off again."""
+
+    def __init__(self, name: str, parts: str) -> None:
+        super().__init__(name, f"{parts} stop")
+
+    def wrap(self, command: Command, folder: Path) -> tuple[Command, Env]:
+        os.mkfifo(folder / "stop")
+        return super().wrap(command, folder)
+
+    def prepare(self, folder: Path, work_ms: Work) -> None:
+        harness.run(["cat", folder / "stop"]).checked()
+        super().prepare(folder, work_ms)
 
 
 class Cuwhy(Tool):
@@ -137,7 +153,10 @@ class Prefix(Tool):
 STANDARD_TOOLS = [
     Tool(),
     Floor("floor", "kernels"),
-    Floor("floor+calls", "kernels calls"),
+    Floor("floor+calls", "kernels copies calls"),
+    Floor("calls", "calls"),
+    Residue("residue", "kernels"),
+    Residue("residue+calls", "kernels copies calls"),
     Cuwhy(),
     Light(),
     Light(has_window=False),

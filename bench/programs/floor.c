@@ -1,12 +1,17 @@
 /* The least that any tracer built on CUPTI can cost: an injection library that turns kernel
  * activity on and throws the records away. FLOOR_CUPTI names the CUPTI to load. FLOOR_PARTS may
- * hold "kernels", and "calls" for a callback that does nothing, on the calls that cuwhy traces. */
+ * hold "kernels"; "copies" for the records of copies and memsets; "calls" for a callback that does
+ * nothing, on the calls that cuwhy traces; and "stop", by which the records go off again once
+ * something opens the named pipe `stop`. */
 #include <cupti.h>
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/api.h"
 
@@ -19,7 +24,7 @@ enum {
 
 static void *cupti;
 static atomic_size_t delivered_bytes;
-static atomic_bool was_called;
+static atomic_bool has_copies, was_called, has_stopped;
 
 static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
 {
@@ -63,12 +68,36 @@ static CUptiResult watch_calls(void)
     return result;
 }
 
+static CUptiResult watch_copies(void)
+{
+    CUptiResult result = CUPTI_FUNCTION(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_MEMCPY);
+    if (result == CUPTI_SUCCESS)
+        result = CUPTI_FUNCTION(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_MEMSET);
+    has_copies = result == CUPTI_SUCCESS;
+    return result;
+}
+
+static void *stop_when_asked(void *unused)
+{
+    (void)unused;
+    int pipe = open("stop", O_WRONLY | O_CLOEXEC);
+    if (pipe < 0)
+        return NULL;
+    if (has_copies) {
+        CUPTI_FUNCTION(cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_MEMCPY);
+        CUPTI_FUNCTION(cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_MEMSET);
+    }
+    has_stopped = !CUPTI_FUNCTION(cuptiActivityDisable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    close(pipe);
+    return NULL;
+}
+
 /* bench/overhead takes this line as proof that something was traced. */
 static void report(void)
 {
     CUPTI_FUNCTION(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    fprintf(stderr, "floor saw:%s%s\n", delivered_bytes ? " kernels" : "",
-            was_called ? " calls" : "");
+    fprintf(stderr, "floor saw:%s%s%s%s\n", delivered_bytes ? " kernels" : "",
+            has_copies ? " copies" : "", was_called ? " calls" : "", has_stopped ? " stop" : "");
 }
 
 /* Two copies of CUPTI clash, so the program's own comes first. */
@@ -89,7 +118,9 @@ int InitializeInjection(void)
     if (!cupti || CUPTI_FUNCTION(cuptiActivityRegisterCallbacks)(give_buffer, take_buffer) ||
         (strstr(parts, "kernels") &&
          CUPTI_FUNCTION(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)) ||
-        (strstr(parts, "calls") && watch_calls()) || atexit(report))
+        (strstr(parts, "copies") && watch_copies()) || (strstr(parts, "calls") && watch_calls()) ||
+        (strstr(parts, "stop") && pthread_create(&(pthread_t){0}, NULL, stop_when_asked, NULL)) ||
+        atexit(report))
         fprintf(stderr, "floor: cannot start CUPTI: set FLOOR_CUPTI to its path\n");
     return 1;
 }
