@@ -5,7 +5,8 @@ from stopwatch import FIXED, steady_state
 
 SIZE = 4096
 
-torch.set_float32_matmul_precision("high" if FIXED else "highest")
+if FIXED:
+    torch.set_float32_matmul_precision("high")
 matrix = (torch.arange(SIZE * SIZE, device="cuda") % 7).float().view(SIZE, SIZE)
 product = matrix @ matrix
 product[1, 2].item()

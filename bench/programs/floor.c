@@ -1,8 +1,8 @@
 /* The least that any tracer built on CUPTI can cost: an injection library that turns kernel
  * activity on and throws the records away. FLOOR_CUPTI names the CUPTI to load. FLOOR_PARTS may
  * hold "kernels"; "copies" for the records of copies and memsets; "calls" for a callback that does
- * nothing, on the calls that cuwhy traces; and "stop", by which the records go off again once
- * something opens the named pipe `stop`. */
+ * nothing, on the calls that cuwhy traces, and the records that explain them; and "stop", by which
+ * the records go off again once something opens the named pipe `stop`. */
 #include <cupti.h>
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -23,8 +23,7 @@ enum {
 #define CUPTI_FUNCTION(name) ((__typeof__(name) *)dlsym(cupti, #name))
 
 static void *cupti;
-static atomic_size_t delivered_bytes;
-static atomic_bool has_copies, was_called, has_stopped;
+static atomic_bool has_kernels, has_copies, was_called, has_stopped;
 
 static void CUPTIAPI give_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
 {
@@ -39,7 +38,12 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
     (void)context;
     (void)stream;
     (void)size;
-    delivered_bytes += valid_bytes;
+    CUpti_Activity *record = NULL;
+    while (!has_kernels && valid_bytes &&
+           CUPTI_FUNCTION(cuptiActivityGetNextRecord)(buffer, valid_bytes, &record) ==
+               CUPTI_SUCCESS)
+        if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+            has_kernels = true;
     free(buffer);
 }
 
@@ -65,6 +69,17 @@ static CUptiResult watch_calls(void)
                 CUPTI_FUNCTION(cuptiEnableCallback)(1, subscriber, domains[i], id);
         }
     }
+    return result;
+}
+
+/* What cuwhy needs to tell of GPUs, lazy loading, full queues and JIT. They never go off. */
+static CUptiResult watch_loads(void)
+{
+    static const CUpti_ActivityKind kinds[] = {
+        CUPTI_ACTIVITY_KIND_DEVICE, CUPTI_ACTIVITY_KIND_OVERHEAD, CUPTI_ACTIVITY_KIND_JIT};
+    CUptiResult result = CUPTI_SUCCESS;
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds && result == CUPTI_SUCCESS; i++)
+        result = CUPTI_FUNCTION(cuptiActivityEnable)(kinds[i]);
     return result;
 }
 
@@ -96,7 +111,7 @@ static void *stop_when_asked(void *unused)
 static void report(void)
 {
     CUPTI_FUNCTION(cuptiActivityFlushAll)(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-    fprintf(stderr, "floor saw:%s%s%s%s\n", delivered_bytes ? " kernels" : "",
+    fprintf(stderr, "floor saw:%s%s%s%s\n", has_kernels ? " kernels" : "",
             has_copies ? " copies" : "", was_called ? " calls" : "", has_stopped ? " stop" : "");
 }
 
@@ -118,7 +133,8 @@ int InitializeInjection(void)
     if (!cupti || CUPTI_FUNCTION(cuptiActivityRegisterCallbacks)(give_buffer, take_buffer) ||
         (strstr(parts, "kernels") &&
          CUPTI_FUNCTION(cuptiActivityEnable)(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)) ||
-        (strstr(parts, "copies") && watch_copies()) || (strstr(parts, "calls") && watch_calls()) ||
+        (strstr(parts, "copies") && watch_copies()) ||
+        (strstr(parts, "calls") && (watch_calls() || watch_loads())) ||
         (strstr(parts, "stop") && pthread_create(&(pthread_t){0}, NULL, stop_when_asked, NULL)) ||
         atexit(report))
         fprintf(stderr, "floor: cannot start CUPTI: set FLOOR_CUPTI to its path\n");
