@@ -148,6 +148,10 @@ static bool warm_up(struct course *course)
               rounds_settle(&rounds, &course->warm_up, &course->error);
     rounds_free(&rounds);
     comparison_free(&comparison);
+    const char *absent = ok ? file_watch_find_absent(&course->request->watch) : NULL;
+    if (absent)
+        return FAIL(&course->error, "--files %s: the command has run, and that is not there",
+                    absent);
     return ok;
 }
 

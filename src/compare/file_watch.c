@@ -24,14 +24,23 @@ struct look {
 void file_watch_add(struct file_watch *watch, const char *place)
 {
     VEC_PUSH(&watch->places, xstrdup(place));
+    VEC_PUSH(&watch->named, *VEC_LAST(&watch->places));
+}
+
+const char *file_watch_find_absent(const struct file_watch *watch)
+{
+    VEC_EACH (place, &watch->named)
+        if (access(*place, F_OK) != 0)
+            return *place;
+    return NULL;
 }
 
 void file_watch_add_arguments(struct file_watch *watch, char *const *command)
 {
     while (*++command) {
-        file_watch_add(watch, *command);
+        VEC_PUSH(&watch->places, xstrdup(*command));
         if (strchr(*command, '='))
-            file_watch_add(watch, strchr(*command, '=') + 1);
+            VEC_PUSH(&watch->places, xstrdup(strchr(*command, '=') + 1));
     }
 }
 
@@ -193,6 +202,7 @@ void file_watch_free(struct file_watch *watch)
     VEC_EACH (place, &watch->searched)
         free(*place);
     VEC_FREE(&watch->places);
+    VEC_FREE(&watch->named);
     VEC_FREE(&watch->searched);
     map_free(&watch->states);
 }

@@ -27,6 +27,7 @@ struct written_files {
 /* `{0}` watches nothing. */
 struct file_watch {
     VEC(char *) places;   /* as they were given; they need not exist */
+    VEC(char *) named;    /* those of them that the user gave as places */
     const char *ignored;  /* an absolute folder, or NULL */
     struct map states;    /* of the last look, by the hash of a path */
     int64_t looked_ns;    /* when that ended, by the clock of file times */
@@ -35,6 +36,8 @@ struct file_watch {
 };
 
 void file_watch_add(struct file_watch *watch, const char *place);
+/* One of those that is not there now, or NULL. */
+const char *file_watch_find_absent(const struct file_watch *watch);
 /* Adds what may be a path among the arguments: each whole, and what follows its '='. */
 void file_watch_add_arguments(struct file_watch *watch, char *const *command);
 /* Adds the files that were written since the last look, unless `written` is NULL. */

@@ -71,6 +71,14 @@ test_places_outside_the_working_folder() {
         ". $outside/a $outside/b $outside/given"
 }
 
+test_a_place_that_the_command_does_not_make_is_refused() {
+    compare 1 --try A=1 --files resutl sh -c 'echo 1; echo "$A" >result'
+    expect_match err '--files resutl: the command has run, and that is not there'
+    options=(--json --files later)
+    try 'mkdir -p later; echo 1 >later/result'
+    expect_equal "$(states)" 'later/result:same'
+}
+
 test_odd_files_hold_nothing_up() {
     mkfifo pipe
     ln -s . loop
