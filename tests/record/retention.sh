@@ -113,7 +113,10 @@ test_a_launcher_that_lingers_does_not_push_the_end_out() {
 test_names_do_not_crowd_out_events() {
     record_with_status 134 -q --last 500ms --max-size 4M scenario busy 800
     expect_none "losses WHERE what LIKE '%--last%'"
-    expect_at_least "SELECT max(start_ns) - min(start_ns) FROM ranges" 450000000
+    # The program may have had no CPU at either end of what is kept.
+    expect_at_least "SELECT $(meta end_ns) - $(meta kept_from_ns)" 499000000
+    expect_at_least "SELECT count(*) FROM ranges WHERE name LIKE 'item%'
+        AND start_ns < $(meta kept_from_ns) + 250000000" 1
     expect_rows "SELECT page_count * page_size < 4 << 20 FROM pragma_page_count, pragma_page_size" 1
 }
 
