@@ -123,14 +123,16 @@ END
     expect_match blocks '^nothing was captured,2,(nothing was captured|0),2$'
 }
 
-# write_blocks ROWS: a script whose Nth block has N frames and fills, and counts its ROWS.
+# write_blocks ROWS [FRAMES [BEFORE]]: a script that runs BEFORE, and then a block for each number in
+# FRAMES, which has that many frames and fills, and counts its ROWS.
 write_blocks() {
     cat >blocks.py <<END
 import cuwhy, gpu
 gpu.fill(1)
-for block in range(1, 5):
+${3:-}
+for frames in (${2:-1, 2, 3, 4}):
     with cuwhy.capture(quiet=True) as run:
-        for _ in range(block):
+        for _ in range(frames):
             with cuwhy.frame():
                 gpu.fill(1)
     try:
@@ -159,22 +161,8 @@ test_a_block_is_its_part_of_a_window_that_was_open() {
 }
 
 test_a_block_has_all_its_windows_and_no_earlier_one() {
-    cat >ranges.py <<'END'
-import cuwhy, gpu
-gpu.fill(1)
-with cuwhy.frame():
-    gpu.fill(50)
-for frames in (0, 3):
-    with cuwhy.capture(quiet=True) as run:
-        for _ in range(frames):
-            with cuwhy.frame():
-                gpu.fill(1)
-    try:
-        print(run.trace.sql("SELECT count(*) AS n FROM gpu_ops")[0]["n"])
-    except cuwhy.Error:
-        print("none")
-END
-    record --range frame --repeat "$CUWHY_TEST_TABLES" ranges.py
+    write_blocks gpu_ops '0, 3' 'with cuwhy.frame(): gpu.fill(50)'
+    record --range frame --repeat "$CUWHY_TEST_TABLES" blocks.py
     expect_equal "$(xargs <out)" 'none 3'
 }
 
